@@ -1,0 +1,1 @@
+"""Outside formats, one to a file, each decoded into `lmstreamd.messages`."""

@@ -1,0 +1,1 @@
+"""One n-gram language model per class."""

@@ -1,0 +1,1 @@
+"""Refinement: a large-margin layer whose prior comes from the class language models."""

@@ -6,6 +6,7 @@ holds a NUL or a lone surrogate, so any of them can go straight into SQL.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import datetime
 from hashlib import sha256
 from typing import TYPE_CHECKING, Literal
@@ -61,7 +62,7 @@ class Feedback(Struct, frozen=True, gc=False):
     """Trimmed, and distinct whatever their case. Empty means none of the classes."""
     retract: bool = False
     text: str | None = None
-    """Composed like a document's, and never empty. None refers to the stored document."""
+    """Composed like a document's, so it may be empty. None refers to the stored document."""
     annotator: str = DEFAULT_ANNOTATOR
     at: datetime | None = None
     """In UTC. None means the record's timestamp, or failing that the time of arrival."""
@@ -101,11 +102,17 @@ def classify(
     version: int | None,
     *,
     explain: bool = False,
+    observe: Callable[[list[lmstream.Result]], object] | None = None,
 ) -> list[Result]:
-    """Score a batch with one whole model, and give the public results in the same order."""
+    """Score a batch with one whole model, and give the public results in the same order.
+
+    `observe` is shown the library's own answers, which say more.
+    """
     if model is None:
         return [Result(d.id, [], {}, "model", "no_model", None, d.content_hash) for d in documents]
     answers = model.classify([document.text for document in documents])
+    if observe:
+        observe(answers)
     return [
         Result(
             document.id,

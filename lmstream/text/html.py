@@ -15,18 +15,24 @@ from w3lib.encoding import html_to_unicode
 MAX_MARKUP = 4 << 20
 """Characters of a page that are read. The rest is left out."""
 
-# Whatever follows a repeat below is optional, so a match never backtracks and an unclosed
-# construct runs to the end of the page, as it does in a browser.
+
+def _repeat(pattern: str) -> str:
+    """`(?:pattern)*`, in runs that the engine need not remember how to backtrack into."""
+    return rf"(?>(?:{pattern}){{1,256}})*"
+
+
+# Whatever follows a repeat is optional, so a match never backtracks, and an unclosed construct
+# runs to the end of the page as it does in a browser.
 _NAME_ENDS = r"(?=[\s/>])"
-_ATTRIBUTES = r"""[^>=]*(?:=\s*(?:"[^"]*"?|'[^']*'?|[^\s>]*)[^>=]*)*>?"""
-_COMMENT = r"!--(?:-?>|[^-]*(?:-(?!-!?>)[^-]*)*(?:--!?>)?)"
+_ATTRIBUTES = "[^>=]*" + _repeat(r"""=\s*(?:"[^"]*"?|'[^']*'?|[^\s>]*)[^>=]*""") + ">?"
+_COMMENT = "!--(?:-?>|[^-]*" + _repeat("-(?!-!?>)[^-]*") + "(?:--!?>)?)"
 # Inside <!-- -->, a script may write a whole script element without ending itself.
-_SCRIPT_TEXT = r"[^<-]+|(?!-->|</script)."
-_ESCAPED = rf"<!--(?:<script{_NAME_ENDS}(?:{_SCRIPT_TEXT})*(?:</script)?|{_SCRIPT_TEXT})*"
-_SCRIPT = rf"script{_NAME_ENDS}[^<]*(?:(?:{_ESCAPED}|<(?!/script{_NAME_ENDS}))[^<]*)*"
+_CODE = "[^<-]+|(?!-->|</script)."
+_ESCAPED = "<!--" + _repeat(f"<script{_NAME_ENDS}{_repeat(_CODE)}(?:</script)?|{_CODE}")
+_SCRIPT = f"script{_NAME_ENDS}[^<]*" + _repeat(f"(?:{_ESCAPED}|<(?!/script{_NAME_ENDS}))[^<]*")
 _UNSEEN = "|".join(
-    rf"{name}{_NAME_ENDS}[^<]*(?:<(?!/{name}{_NAME_ENDS})[^<]*)*"
-    for name in ("style", "noscript", "template")
+    f"{name}{_NAME_ENDS}[^<]*" + _repeat(f"<(?!/{name}{_NAME_ENDS})[^<]*")
+    for name in ("style", "noscript", "template", "select")
 )
 _MARKUP = re.compile(
     rf"<(?:{_SCRIPT}|{_UNSEEN}|(/?[a-z][^\s/>]*){_ATTRIBUTES}|{_COMMENT}|[!?/][^>]*>?)",

@@ -56,8 +56,8 @@ class FieldMapping:
         named = {f.name: getattr(self, f.name) for f in fields(self) if "path" in f.metadata}
         return PRESETS.get(self.preset or "", {}) | {n: path for n, path in named.items() if path}
 
-    def apply(self, record: Record) -> Record:
-        """The record with its mapped fields under our names."""
+    def pick(self, record: Record) -> Record:
+        """The mapped fields that the record has, under our names."""
         found: Record = {}
         for name, path in self.paths.items():
             value = find(record, path)
@@ -69,7 +69,7 @@ class FieldMapping:
             found.setdefault("text", None)
         if not isinstance(found.get("metadata", {}), dict):
             found["metadata"] = {self.paths["metadata"]: found["metadata"]}
-        return record | found
+        return found
 
 
 def _unwrap(name: str, values: list[Any]) -> Any:

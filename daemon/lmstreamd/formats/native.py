@@ -15,7 +15,7 @@ from lmstream.text.html import read_html
 from lmstreamd.formats import limits
 from lmstreamd.formats.cleaning import clean, listing, metadata_text, quote
 from lmstreamd.formats.limits import too_large
-from lmstreamd.formats.mapping import Record
+from lmstreamd.formats.mapping import FieldMapping, Record
 from lmstreamd.messages import DEFAULT_ANNOTATOR, Document, Feedback, RecordError, content_hash
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -86,9 +86,9 @@ def feedback(record: Record, key: str | None = None, annotation: str | None = No
     if given.labels is None and not given.retract:
         raise RecordError(f"there is no 'labels' field; its fields are {listing(record)}")
     text, url, _ = _read(given)
-    if text == "" and not given.retract:
-        raise RecordError("the text is empty; leave it out to label the stored document")
-    document_id = _id(given.id) or key or url or (text and content_hash(text))
+    if given.text and given.content_hash == content_hash(reviewed := clean(given.text)):
+        text = reviewed  # it came from the review queue, so its title and URL are in it already
+    document_id = _id(given.id) or key or url or (None if text is None else content_hash(text))
     if not document_id:
         raise RecordError(f"there is no 'id', 'text' or 'html'; its fields are {listing(record)}")
     return Feedback(
@@ -136,12 +136,13 @@ def served(body: bytes | str, content_type: str | None) -> Record:
     return {"text": body, "html": None} if kind in TEXT_TYPES else {"text": None, "html": body}
 
 
-def crawled(record: Record, *, base64: bool) -> Record:
+def mapped(record: Record, mapping: FieldMapping) -> Record:
     """A mapped record, with its page decoded according to what the crawler was told."""
+    check_status(record.get("status_code") or record.get("status"))
     body, content_type = record.get("html"), record.get("content_type")
     if record.get("text") or not isinstance(body, str):
         return record
-    if base64:
+    if mapping.base64:
         try:
             body = binascii.a2b_base64("".join(body.split()), strict_mode=True)
         except ValueError as error:

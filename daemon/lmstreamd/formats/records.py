@@ -74,7 +74,7 @@ class Decoder:
     def _document(self, value: Any, key: str | None = None) -> Document:
         record = as_record(value)
         if self._mapped:
-            record = native.crawled(self._mapping.apply(record), base64=self._mapping.base64)
+            record = native.mapped(record | self._mapping.pick(record), self._mapping)
         return native.document(record, key)
 
 

@@ -12,7 +12,6 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from msgspec import Meta, Struct
 from starlette.concurrency import run_in_threadpool
 
-from lmstreamd.formats import label_studio
 from lmstreamd.formats.native import (
     HTML_TYPES,
     TEXT_TYPES,
@@ -20,6 +19,7 @@ from lmstreamd.formats.native import (
     FeedbackInput,
     media_type,
 )
+from lmstreamd.formats.tools.label_studio import review_task
 from lmstreamd.messages import Document, RecordError, Result
 from lmstreamd.service import Service
 from lmstreamd.store.reports import document
@@ -170,7 +170,7 @@ def review_queue(
     """The least certain documents, with a share drawn at random; or those as Label Studio tasks."""
     queue = service.store.review.queue(limit, random_share, label or None)
     if format == "label-studio":
-        return json_response([label_studio.review_task(item) for item in queue])
+        return json_response([review_task(item) for item in queue])
     return json_response(queue)
 
 

@@ -1,0 +1,1 @@
+"""The default model beside other classifiers, with learning curves."""

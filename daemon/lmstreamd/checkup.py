@@ -45,10 +45,11 @@ def _check_store(store: Store) -> Iterator[Finding]:
     store.check()
     yield Finding("ok", "database", store.database.name)
     yield Finding("ok", "schema", "up to date")
-    status = store.status()
+    status, served = store.status(), Served(store)
+    served.swap()
     if status.model_version is None:
         yield Finding("note", "model", "none yet", "Send feedback, or run `lmstream learn FILE`.")
-    elif Served(store).swap():
+    elif served.current and served.current.number >= status.model_version:
         yield Finding("ok", "model", f"version {status.model_version}")
     else:
         remedy = "Upgrade lmstream, or run `lmstream models rollback`."

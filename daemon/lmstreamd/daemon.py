@@ -62,7 +62,7 @@ class Daemon:
                     return
                 systemd.notify("WATCHDOG=1")
                 connected = self._connect()
-            _tune_interpreter()
+            tune_interpreter()
             self._jobs.start()
             self._working = threads.submit(self._worker.run) if self._worker else None
             log.info("worker ready" if self._is_child else "ready", url=url, pid=os.getpid())
@@ -115,7 +115,7 @@ def _abandon() -> None:
     os._exit(1)
 
 
-def _tune_interpreter() -> None:
+def tune_interpreter() -> None:
     # A batch makes many short-lived objects, and a full collection would pause every thread.
     gc.freeze()
     gc.set_threshold(100_000)

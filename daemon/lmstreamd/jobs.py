@@ -96,7 +96,7 @@ class Jobs:
     def _hold_lease(self) -> None:
         was_leading = self._leading
         if not self._stopping.is_set() and self._service.learner.hold() and not was_leading:
-            self.hasten("learn", "rebuild", "expire")
+            self.hasten("learn", "rebuild", "expire", "observe")
 
     def _rescore(self) -> None:
         while self._leading and rescore(self._service.store, self._service.served):

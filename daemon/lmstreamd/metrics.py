@@ -1,6 +1,7 @@
 """Every Prometheus metric. With several worker processes, their values are combined."""
 
 import os
+from itertools import product
 from typing import Any
 
 import prometheus_client
@@ -42,8 +43,8 @@ consumer_lag = _gauge(
     combine="livesum",
 )
 dependency_up = _gauge("dependency_up", "1 while it answers.", "dependency", combine="livemin")
-job_seconds = _seconds("job_seconds", "Time that a periodic job ran.", "job")
-job_failures = _counter("job_failures", "Runs of a periodic job that failed.", "job")
+job_seconds = _seconds("job_seconds", "Time that a periodic job ran.", "task")
+job_failures = _counter("job_failures", "Runs of a periodic job that failed.", "task")
 pending_feedback = _gauge("pending_feedback", "Feedback not yet folded into the counts.")
 outbox_records = _gauge("outbox_records", "Results waiting to be sent to the results topic.")
 dead_letters = _gauge("dead_letters", "Refused records that the store holds.")
@@ -57,6 +58,12 @@ feedback_to_model = _seconds(
 feedback_scored = _counter(
     "feedback_scored", "Feedback scored by the model before it was learnt.", "correct", "sample"
 )
+
+# Prometheus sees no increase in a series that first appears at 1.
+for _labels in product(("document", "deletion", "feedback", "dead_letter"), ("kafka", "http")):
+    records.labels(*_labels)
+for _labels in product(("true", "false"), ("random", "other")):
+    feedback_scored.labels(*_labels)
 
 
 def exposition() -> bytes:

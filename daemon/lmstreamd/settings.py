@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import os
 import re
 import tomllib
@@ -13,7 +14,6 @@ import pydantic_settings as sources
 from pydantic import (
     Field,
     FilePath,
-    PositiveFloat,
     PositiveInt,
     SecretStr,
     ValidationError,
@@ -35,6 +35,7 @@ _OTHER_VARIABLES = re.compile(
 )
 
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+Duration = Annotated[float, Field(gt=0, le=100_000)]
 Secret = Annotated[SecretStr, Field(min_length=1)]
 
 
@@ -114,22 +115,22 @@ class Kafka(Section):
 
 
 class Learning(Section):
-    learn_seconds: PositiveFloat = 1
+    learn_seconds: Duration = 1
     """How often the learner folds pending feedback and considers a rebuild."""
-    swap_seconds: PositiveFloat = 1
+    swap_seconds: Duration = 1
     """How often each process looks for a new model."""
-    lease_seconds: float = Field(15, ge=1)
+    lease_seconds: float = Field(15, ge=1, le=3600)
     """How long a silent learner keeps its lease before another process takes over."""
-    feedback_wait_hours: PositiveFloat = 24
+    feedback_wait_hours: Duration = 24
     """How long feedback without text waits for its document before it expires."""
 
 
 class Retention(Section):
-    text_days: PositiveFloat = 30
+    text_days: Duration = 30
     """How long the text of an unlabelled document is kept."""
-    results_days: PositiveFloat | None = None
+    results_days: Duration | None = None
     """How long a result is kept. Unset: for ever."""
-    dead_letter_days: PositiveFloat = 30
+    dead_letter_days: Duration = 30
     """How long a dead letter is kept."""
     models: PositiveInt = 20
     """How many recent models are kept, besides the current and the pinned one."""
@@ -151,7 +152,7 @@ class Settings(Section):
     """`worker` never learns, `learner` never reads Kafka, `all` does both."""
     workers: int = Field(1, ge=1, le=256)
     """How many processes read Kafka."""
-    stuck_seconds: PositiveFloat = 120
+    stuck_seconds: Duration = 120
     """How long a loop may stand still before liveness fails."""
     http: Http = Http()
     kafka: Kafka = Kafka()
@@ -182,7 +183,7 @@ class Settings(Section):
         if path is not None and not path.is_file():
             raise SettingsError(f"There is no settings file at {path}.")
         path = path or DEFAULT_FILE
-        _refuse_unknown_variables()
+        _check_variables()
 
         class Loaded(cls, sources.BaseSettings):  # type: ignore[valid-type, misc]
             model_config = sources.SettingsConfigDict(
@@ -200,8 +201,6 @@ class Settings(Section):
             raise SettingsError("\n".join(map(_explain, error.errors()))) from None
         except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
             raise SettingsError(f"{path} cannot be read: {error}") from None
-        except sources.SettingsError as error:
-            raise SettingsError(f"{error}: write lists and tables as JSON.") from None
 
 
 def describe(section: type[Section] = Settings) -> Iterator[tuple[str, Any, str]]:
@@ -222,14 +221,20 @@ def _variable(name: str) -> str:
     return PREFIX + name.upper().replace(".", "__")
 
 
-def _refuse_unknown_variables() -> None:
-    """pydantic-settings checks the names inside a section, but ignores a misspelt section."""
-    known = {_variable(name) for name in Settings.model_fields}
+def _check_variables() -> None:
+    """pydantic-settings ignores a misspelt section, and names no variable whose JSON is broken."""
+    defaults = {_variable(name): default for name, default, _ in describe()}
+    tables = tuple(f"{name}__" for name, default in defaults.items() if default == {})
     for variable, value in os.environ.items():
         if not variable.startswith(PREFIX) or _OTHER_VARIABLES.fullmatch(f"{variable}={value}"):
             continue
-        if variable.partition("__")[0] not in known:
-            raise SettingsError(_unknown(variable, [_variable(name) for name, *_ in describe()]))
+        if variable not in defaults and not variable.startswith(tables):
+            raise SettingsError(_unknown(variable, list(defaults)))
+        if defaults.get(variable) in ([], {}):
+            try:
+                json.loads(value)
+            except ValueError:
+                raise SettingsError(f'{variable} must be JSON, such as ["a", "b"].') from None
 
 
 def _unknown(name: str, known: list[str]) -> str:

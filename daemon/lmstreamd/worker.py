@@ -1,6 +1,7 @@
 """The loop that takes records from Kafka to SQL."""
 
 import time
+from collections.abc import Collection
 
 import structlog
 
@@ -28,6 +29,8 @@ class Worker:
         self._reader = Reader(service.settings.kafka)
         self._writer = writer
         self._lag_due = 0.0
+        self._documents = service.store.documents
+        self._uncommitted: Collection[str] = ()
 
     def run(self) -> None:
         """Work until the daemon stops; the batch in hand is finished first. Outages never raise."""
@@ -44,6 +47,7 @@ class Worker:
     def _step(self) -> bool:
         """False after an outage. The batch is then fetched again, which keeps us in the group."""
         try:
+            self._publish_again()
             self._measure_lag()
             if records := self._reader.poll():
                 self._process(records)
@@ -59,12 +63,22 @@ class Worker:
         """SQL, then the results topic, then the offsets: a crash anywhere only causes a replay."""
         with self._pulse.excused():
             current, refused = self._intake.records(records)
+        self._uncommitted = current.keys()
         with metrics.stage_seconds.labels("produce").time():
             self._writer.write(current)
         self._reader.commit()
+        self._uncommitted = ()
         self._health.up("kafka")
         if refused:
             log.warning("dead letters", count=len(refused), first_reason=refused[0].reason)
+
+    def _publish_again(self) -> None:
+        """If a commit failed we may have been frozen, then published over newer results."""
+        if self._uncommitted:
+            with self._pulse.excused():
+                current = self._documents.current(self._uncommitted)
+            self._writer.write(current)
+            self._uncommitted = ()
 
     def _measure_lag(self) -> None:
         if time.monotonic() < self._lag_due:

@@ -113,6 +113,10 @@ class Broker:
                 raise RuntimeError(f"Kafka did not start:\n{self._log.read_text()[-4000:]}")
             time.sleep(0.1)
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def stop(self) -> None:
         self._process.terminate()
         self._process.wait()

@@ -175,6 +175,7 @@ class Rig:
             except confluent_kafka.KafkaException:  # the broker has only just restarted
                 return False
 
+        assert self.producer.flush(seconds) == 0
         eventually(drained, seconds)
 
     def published(self):

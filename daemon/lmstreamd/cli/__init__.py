@@ -47,10 +47,10 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except LmstreamError as error:
-            raise click.ClickException(_printable(str(error))) from error
+            raise click.ClickException(printable(str(error))) from error
 
 
-def _printable(message: str) -> str:
+def printable(message: str) -> str:
     """A message may quote a user's text, whose control characters must not reach the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
 

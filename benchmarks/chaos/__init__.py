@@ -1,0 +1,1 @@
+"""Three replicas on a real broker and PostgreSQL, through crashes, freezes and outages."""

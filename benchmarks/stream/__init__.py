@@ -1,0 +1,1 @@
+"""From Kafka to PostgreSQL: lmstream beside its peers, on a real broker and database."""

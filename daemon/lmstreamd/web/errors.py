@@ -38,10 +38,6 @@ def status_of(error: LmstreamError) -> int:
     return 413 if isinstance(error, TooLargeError) else 422
 
 
-def too_large(limit: int) -> str:
-    return f"The body is larger than {limit:,} bytes, the limit that http.max_body_bytes sets."
-
-
 def wants_page(scope: Scope) -> bool:
     accepted = Headers(scope=scope).get("accept", "")
     return "text/html" in accepted and not scope["path"].startswith(_FOR_PROGRAMS)
@@ -68,8 +64,6 @@ def _describe(request: Request, error: Exception) -> tuple[int, str, Mapping[str
             return 422, f"Wrong parameter {'; '.join(faults)}.", None
         case ClientDisconnect():
             return 400, "The connection closed before the body ended.", None
-        case HTTPException(status_code=413):
-            return 413, too_large(request.app.state.service.settings.http.max_body_bytes), None
         case HTTPException(status_code=404):
             return 404, f"There is nothing at {request.scope['path'][:200]}.", None
         case HTTPException(status_code=405):

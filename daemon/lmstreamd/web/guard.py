@@ -1,17 +1,18 @@
-"""Who may ask: the Host, Origin and token checks that every request passes first."""
+"""Who may ask: the Host, Origin, token and size checks that every request passes first."""
 
 import ipaddress
 import time
 from functools import lru_cache
 from urllib.parse import urlencode, urlsplit
 
+from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
 from starlette.responses import RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lmstreamd.settings import Http
 from lmstreamd.web.credentials import COOKIE, Credentials
-from lmstreamd.web.errors import error_response, too_large, wants_page
+from lmstreamd.web.errors import error_response, wants_page
 
 Headers = dict[bytes, bytes]
 
@@ -29,10 +30,27 @@ class Guard:
         self._credentials = credentials
         self._on_loopback = is_loopback(settings.host)
         self._names = frozenset(name.lower() for name in ["localhost", *settings.allowed_hosts])
+        self._too_large = (
+            f"The body is over {settings.max_body_bytes:,} bytes (http.max_body_bytes)."
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._check(scope) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send)
+        await (refusal or self._app)(scope, self._limited(receive), send)
+
+    def _limited(self, receive: Receive) -> Receive:
+        """For bodies of undeclared length. FastAPI's own limiter would hide the limit's name."""
+        received = 0
+
+        async def count() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > self._settings.max_body_bytes:
+                raise HTTPException(413, self._too_large)
+            return message
+
+        return count
 
     def _check(self, scope: Scope) -> Response | None:
         headers: Headers = dict(scope["headers"])
@@ -94,7 +112,7 @@ class Guard:
 
     def _check_body(self, headers: Headers) -> Response | None:
         if int(headers.get(b"content-length", 0)) > self._settings.max_body_bytes:
-            return error_response(413, too_large(self._settings.max_body_bytes))
+            return error_response(413, self._too_large)
         if headers.get(b"content-encoding", b"identity").lower() != b"identity":
             return error_response(415, "Compressed bodies are not read: send no Content-Encoding.")
         return None

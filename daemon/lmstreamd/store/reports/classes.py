@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
 from lmstreamd.store import Store
 from lmstreamd.store.bulk import among
 from lmstreamd.store.reports.results import EXCERPT_CHARACTERS
 from lmstreamd.store.schema import (
-    class_counts,
     examples,
     ledger,
     model_versions,
@@ -19,7 +19,6 @@ from lmstreamd.store.schema import (
 
 _GENERATION = sa.select(state.c.generation).scalar_subquery()
 _IS_CURRENT = model_versions.c.version == sa.select(state.c.current_version).scalar_subquery()
-_HAS_EXAMPLES = (class_counts.c.generation == _GENERATION) & (class_counts.c.documents > 0)
 
 
 class Class(NamedTuple):
@@ -40,20 +39,17 @@ class Doubt(NamedTuple):
 
 
 def names(store: Store) -> list[str]:
-    with store.database.read() as connection:
-        found = connection.scalars(sa.select(class_counts.c.name).where(_HAS_EXAMPLES))
-        return sorted(found, key=str.casefold)
+    return sorted((info.name for info in store.labels.classes()), key=str.casefold)
 
 
 def every(store: Store) -> list[Class]:
     """Sizes as they are now, and held-out quality as the current model measured it."""
-    counts = sa.select(*(class_counts.c[name] for name in Class._fields[:4])).where(_HAS_EXAMPLES)
     with store.database.read() as connection:
         measured = _of_current_model(connection, model_versions.c.report["classes"]) or {}
-        return [
-            Class._make((*row, *map(measured.get(row.name, {}).get, ("precision", "recall"))))
-            for row in connection.execute(counts)
-        ]
+    return [
+        Class._make((*astuple(info), *map(measured.get(info.name, {}).get, Class._fields[-2:])))
+        for info in store.labels.classes()
+    ]
 
 
 def telling_terms(store: Store, classes: Sequence[str], limit: int) -> dict[str, list[str]]:

@@ -39,4 +39,4 @@ def newest(store: Store, limit: int, before: int | None = None) -> list[Letter]:
     if before is not None:
         query = query.where(letters.seq < before)
     with store.database.read() as connection:
-        return [Letter(*row) for row in connection.execute(query)]
+        return [Letter._make(row) for row in connection.execute(query)]

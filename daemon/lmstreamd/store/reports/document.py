@@ -8,20 +8,10 @@ from msgspec import Struct
 
 from lmstreamd.store import Store
 from lmstreamd.store.errors import NotFoundError
+from lmstreamd.store.labels import EventInfo, Selection
 from lmstreamd.store.schema import documents, examples, ledger
 
 MAX_EVENTS = 100
-
-
-class FeedbackEvent(Struct):
-    """One piece of feedback, and what came of it."""
-
-    seq: int
-    annotator: str
-    labels: list[str]
-    retract: bool
-    at: datetime
-    outcome: str
 
 
 class StoredDocument(Struct):
@@ -31,7 +21,7 @@ class StoredDocument(Struct):
     """
 
     id: str
-    feedback: list[FeedbackEvent]
+    feedback: list[EventInfo]
     labels: list[str] = []
     source: str | None = None
     predicted_labels: list[str] | None = None
@@ -55,8 +45,8 @@ def read(store: Store, id: str, *, examples_too: bool = False) -> StoredDocument
         .join(ledger, ledger.c.seq == examples.c.event)
         .where(examples.c.id == id)
     )
+    history = store.labels.events(Selection(id=id), MAX_EVENTS)
     with store.database.read() as connection:
-        history = _events(connection, id)
         if row := connection.execute(stored).first():
             found = StoredDocument(id, history, *row)
         elif history and examples_too:
@@ -67,19 +57,3 @@ def read(store: Store, id: str, *, examples_too: bool = False) -> StoredDocument
             found.labels, found.text, found.content_hash = example
             found.source = "human"
     return found
-
-
-def events(store: Store, id: str) -> list[FeedbackEvent]:
-    """Newest first."""
-    with store.database.read() as connection:
-        return _events(connection, id)
-
-
-def _events(connection: sa.Connection, id: str) -> list[FeedbackEvent]:
-    query = (
-        sa.select(*(ledger.c[name] for name in FeedbackEvent.__struct_fields__))
-        .where(ledger.c.id == id)
-        .order_by(ledger.c.seq.desc())
-        .limit(MAX_EVENTS)
-    )
-    return [FeedbackEvent(*row) for row in connection.execute(query)]

@@ -76,7 +76,7 @@ def newest(
         .order_by(documents.c.classified_at.desc(), documents.c.seq.desc())
     )
     with store.database.read() as connection:
-        return [Row(*row) for row in connection.execute(query)]
+        return [Row._make(row) for row in connection.execute(query)]
 
 
 def every(store: Store, wanted: Filter) -> Iterator[list[Row]]:

@@ -23,7 +23,8 @@ class Timeline:
 def latest_minute(store: Store) -> int | None:
     """When the last document was classified, in minutes since 1970."""
     with store.database.read() as connection:
-        return connection.scalar(sa.select(sa.func.max(traffic.c.minute)))
+        latest: int | None = connection.scalar(sa.select(sa.func.max(traffic.c.minute)))
+    return latest
 
 
 def read(store: Store, minutes: range) -> Timeline:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from lmstreamd.learning.served import Version
 
 if TYPE_CHECKING:
-    from lmstream.model import Evidence
+    from lmstream.explanation import Evidence
 
 SHOWN_CHARACTERS = 20_000
 _EVIDENCE = 12

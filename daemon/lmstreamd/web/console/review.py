@@ -56,7 +56,7 @@ def review(request: Request, service: TheService, place: Annotated[Place, Query(
             id, sampled = item.id, item.sampled
     found = document.read(store, id, examples_too=True) if id else None
     annotator = annotator_of(request)
-    history = document.events(store, place.last) if place.last else []
+    own = Selection(id=place.last, annotator=annotator)
     return render(
         request,
         "review.html",
@@ -64,7 +64,7 @@ def review(request: Request, service: TheService, place: Annotated[Place, Query(
         reading=found and reading.read(found.text or "", service.served.current),
         sampled=sampled,
         place=place,
-        last=next((event for event in history if event.annotator == annotator), None),
+        last=next(iter(store.labels.events(own, 1)), None) if place.last else None,
         classes=classes.names(store),
         annotator=annotator,
     )

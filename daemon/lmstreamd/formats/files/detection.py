@@ -3,10 +3,10 @@
 import re
 
 from lmstreamd.formats.files import json_files, plain, tables
-from lmstreamd.formats.files.names import looks_like_page
 from lmstreamd.formats.files.options import FileOptions, Rows
 from lmstreamd.formats.files.sources import STANDARD_INPUT_NAME, Source
 from lmstreamd.formats.files.text import Text
+from lmstreamd.formats.names import looks_like_page
 from lmstreamd.messages import RecordError
 
 _SUFFIXES = {
@@ -32,7 +32,7 @@ def rows(source: Source, options: FileOptions, *, labelled: bool) -> tuple[bool,
         from lmstreamd.formats.files.warc import warc
 
         return False, warc(source)
-    if "\0" in text.head[:100] and kind != "html":
+    if text.head.count("\0") > len(text.head) / 8:
         cause = "it is not text; if it is UTF-16 with no byte-order mark, pass --encoding utf-16-le"
         return False, iter([(None, RecordError(cause))])
     match kind:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from lmstream.labels import identity
-from lmstreamd.formats import native
+from lmstreamd.formats import names, native
 from lmstreamd.formats.cleaning import listing
-from lmstreamd.formats.files import detection, names
+from lmstreamd.formats.files import detection
 from lmstreamd.formats.files.options import FileOptions
 from lmstreamd.formats.files.sources import Source, reading, sources
 from lmstreamd.formats.mapping import Record
@@ -39,6 +39,7 @@ class Reader:
         self.refused = 0
         self.skipped: Counter[str] = Counter()
         """Records that are sound but not wanted, by reason."""
+        self._records = 0
         self._spellings: dict[str, str] = {}
 
     def documents(self, paths: Paths) -> Iterator[Document]:
@@ -65,9 +66,12 @@ class Reader:
         labelled: bool,
     ) -> Iterator[_T]:
         for path in paths:
+            before = self._records
             for source in sources(path):
                 with reading(source.name):
                     yield from self._read_source(source, build, labelled)
+            if self._records == before:
+                self.report(f"{path}: it holds no records")
 
     def _read_source(
         self,
@@ -86,6 +90,7 @@ class Reader:
                 doccano.Examples(fields, source.path.stem if source.collected else None),
             ]
         for line, record in rows:
+            self._records += 1
             try:
                 if isinstance(record, RecordError):
                     raise record

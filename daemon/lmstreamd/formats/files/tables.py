@@ -8,12 +8,12 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from lmstreamd.formats.cleaning import listing, quote
-from lmstreamd.formats.files.names import recognise
 from lmstreamd.formats.files.options import FileError, FileOptions, Rows
 from lmstreamd.formats.files.text import Text
 from lmstreamd.formats.json_values import parse
 from lmstreamd.formats.limits import MAX_METADATA_BYTES, MAX_RECORD_BYTES
 from lmstreamd.formats.mapping import Record, fold
+from lmstreamd.formats.names import recognise
 from lmstreamd.formats.tools import doccano
 from lmstreamd.messages import RecordError
 
@@ -137,7 +137,7 @@ class _Layout:
         self._separator = options.label_separator
         if self._separator is None and doccano.is_table(header.names):
             self._separator = doccano.LABEL_SEPARATOR
-        readers: dict[str, Callable[[str], Any]] = {"id": _id, "text": str, "html": str}
+        readers: dict[str, Callable[[str], Any]] = {"id": _id, "text": str.strip, "html": str}
         readers |= {"labels": self._labels, "retract": _truth} if labelled else {"metadata": _notes}
         columns = _columns(header.names, options)
         self._plural = fold(columns.get("labels", "")) in ("labels", "classes", "categories")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import cached_property
 
 from w3lib.encoding import read_bom
 
@@ -23,7 +24,12 @@ class Text:
     def __init__(self, source: Source, options: FileOptions) -> None:
         self.encoding = read_bom(source.head)[0] or options.encoding or "utf-8"
         self.head = source.head.decode(self.encoding, "replace").removeprefix(BOM)
-        self._stream = io.TextIOWrapper(source.stream, self.encoding, "surrogateescape")
+        self._bytes = source.stream
+
+    @cached_property
+    def _stream(self) -> io.TextIOWrapper:
+        # Made late, because it closes the bytes under it, which another reader may want.
+        return io.TextIOWrapper(self._bytes, self.encoding, "surrogateescape")
 
     def read(self, size: int) -> str:
         """Up to `size` more characters."""

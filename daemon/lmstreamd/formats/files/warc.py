@@ -1,5 +1,7 @@
 """Web archives (WARC), and the text that Common Crawl extracts from them (WET)."""
 
+import io
+
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
 
 from lmstreamd.formats import native
@@ -14,7 +16,7 @@ _CONTENT = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.con
 
 def warc(source: Source) -> Rows:
     """The pages of an archive. A record's number stands in for a line."""
-    records = ArchiveIterator(source.stream, parse_http=False, stream_detect=False)
+    records = ArchiveIterator(_Forward(source.stream), parse_http=False, stream_detect=False)
     for number, record in enumerate(records, 1):
         uri = (record.headers.get("WARC-Target-URI") or "").strip("<>")
         # Crawlers also keep their logs and DNS answers as records.
@@ -25,6 +27,29 @@ def warc(source: Source) -> Rows:
                 yield number, error
         elif record.consume() < record.content_length:
             raise FileError("the archive is cut short", number)
+
+
+class _Forward:
+    """A stream that can say where it is, as FastWARC asks, though it cannot go back."""
+
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self._stream, self._position = stream, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(size)
+        self._position += len(data)
+        return data
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if offset != (0 if whence == io.SEEK_CUR else self._position):
+            raise io.UnsupportedOperation("an archive is read once, from start to end")
+        return self._position
+
+    def close(self) -> None:
+        """The stream belongs to whoever opened it."""
 
 
 def _page(record: WarcRecord) -> Record:

@@ -4,6 +4,7 @@ from typing import Any, Protocol, TypeVar
 
 from lmstreamd.formats.cleaning import listing
 from lmstreamd.formats.mapping import FieldMapping, Record, find
+from lmstreamd.formats.names import rename
 from lmstreamd.messages import Feedback, RecordError
 
 _T = TypeVar("_T")
@@ -24,7 +25,8 @@ class Export(Protocol):
 
 def content_of(data: Record, mapping: FieldMapping) -> Record:
     """The document in the fields that a user gave to a tool."""
-    content: Record = {name: data.get(name) for name in ("text", "html", "url", "title")}
+    renamed = rename(data, FieldMapping(), labelled=False)
+    content: Record = {name: renamed.get(name) for name in ("text", "html", "url", "title")}
     content["id"] = next((data[key] for key in ("doc_id", "id") if data.get(key) is not None), None)
     content |= {name: value for name, value in mapping.pick(data).items() if name in content}
     named = mapping.text or mapping.html

@@ -28,7 +28,9 @@ class Examples:
 
     def content(self, record: Record) -> Record:
         content = content_of(record, self.mapping)
-        if isinstance(content["id"], int) and "doc_id" not in record and not self.mapping.id:
+        in_table = isinstance(record["Comments"], str)
+        numbered = str(content["id"]).isdecimal() if in_table else isinstance(content["id"], int)
+        if numbered and "doc_id" not in record and not self.mapping.id:
             # doccano's row number could be the id of an unrelated document.
             content["id"] = content["url"] or namespaced("doccano", content["id"])
         return content

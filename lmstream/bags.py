@@ -11,6 +11,11 @@ from lmstream.text.tokenizer import Tokenizer
 from lmstream.text.tokens import batches, tokenize
 from lmstream.vocabulary import Vocabulary
 
+# How many times a token counts, by its position. The last entry holds from there on.
+EVENLY = np.ones(1, np.int32)
+# Titles and opening lines say most about a document: the first token counts 8 times, the 71st once.
+LEAD_FIRST = np.rint(128 / (16 + np.arange(71))).astype(np.int32)
+
 _scratch = threading.local()
 
 
@@ -22,22 +27,25 @@ class Bags(NamedTuple):
     counts: Ints
 
     @classmethod
-    def of(cls, rows: Ints, starts: Ints, size: int) -> "Bags":
+    def of(cls, rows: Ints, starts: Ints, size: int, emphasis: Ints) -> "Bags":
         """Tally the columns `starts[i]:starts[i + 1]` of `rows`, which are below `size` or -1."""
         if len(getattr(_scratch, "zeros", ())) <= size:
             # Kept between calls: clearing it would cost more than scoring one document.
             _scratch.zeros = np.zeros(size + 1, np.int32)
-        return cls(*_tally(rows, starts, _scratch.zeros))
+        return cls(*_tally(rows, starts, emphasis, _scratch.zeros))
 
     @classmethod
-    def of_texts(cls, texts: Sequence[str], tokenizer: Tokenizer, keys: Ints) -> "Bags":
+    def of_texts(
+        cls, texts: Sequence[str], tokenizer: Tokenizer, keys: Ints, emphasis: Ints = EVENLY
+    ) -> "Bags":
         """The n-grams of each text that are among `keys`."""
         vocabulary = Vocabulary.of(keys)
         none = np.zeros(0, np.int32)
         lengths, rows, counts = [none], [none], [none]
         for batch in batches(texts, 1_000_000):
             tokens = tokenize(texts[batch], tokenizer.unit)
-            part = cls.of(vocabulary.find_ngrams(tokens, tokenizer.order), tokens.starts, len(keys))
+            ngrams = vocabulary.find_ngrams(tokens, tokenizer.order)
+            part = cls.of(ngrams, tokens.starts, len(keys), emphasis)
             lengths.append(np.diff(part.starts))
             rows.append(part.rows.copy())  # a view would keep its whole buffer
             counts.append(part.counts.copy())
@@ -77,7 +85,7 @@ def _only(bags: Bags, documents: Flags, kept: Flags) -> Bags:
 
 
 @kernel
-def _tally(rows: Ints, starts: Ints, seen: Ints) -> tuple[Ints, Ints, Ints]:
+def _tally(rows: Ints, starts: Ints, emphasis: Ints, seen: Ints) -> tuple[Ints, Ints, Ints]:
     """`seen` is all zeros before and after. Its first entry takes the absent rows."""
     bag_starts = np.zeros(len(starts), np.int64)
     distinct = np.empty(rows.size + 1, np.int32)
@@ -87,11 +95,13 @@ def _tally(rows: Ints, starts: Ints, seen: Ints) -> tuple[Ints, Ints, Ints]:
         first = end
         seen[0] = 1
         for line in range(len(rows)):
-            for at in range(np.uint64(starts[text]), np.uint64(starts[text + 1])):
-                row = rows[line, at]
+            used = rows[line, starts[text] : starts[text + 1]]
+            for at in range(len(used)):
+                row = used[at]
                 distinct[end] = row
-                end += np.uint64(seen[np.uint64(row + 1)] == 0)
-                seen[np.uint64(row + 1)] += row >= 0
+                before = seen[np.uint64(row + 1)]
+                end += np.uint64(before == 0)
+                seen[np.uint64(row + 1)] = before + emphasis[np.uint64(min(at, len(emphasis) - 1))]
         for at in range(first, end):
             counts[at] = seen[np.uint64(distinct[at] + 1)]
             seen[np.uint64(distinct[at] + 1)] = 0

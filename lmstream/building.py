@@ -80,7 +80,7 @@ class Builder:
             report = describe(training, tuning)
             self.doubts, self._tuned_on = find_doubts(training, tuning), marks
         else:
-            tuning = Tuning(_choice(self._last.report["parameters"]), self._last.rule)
+            tuning = Tuning(_choice(self._last.report), self._last.rule)
             report = describe(training, tuning, self._last.report)
             self._tuned_on = self._tuned_on or marks
             standing = {(example.id, example.labels) for example in training.examples}
@@ -109,7 +109,8 @@ class Builder:
             return training.language_scorer(training.trellis, choice.method)
         duals = self._warm_start(training)
         everyone = np.ones(len(duals), bool)
-        (layer,) = training.layers(everyone, [choice.cost], duals, _TOLERANCE)
+        (layer,) = training.problem(everyone).fit([choice.cost], duals, _TOLERANCE)
+        layer = layer._replace(biases=layer.biases - choice.handicaps)
         self._dual_ids = {example.id: row for row, example in enumerate(training.examples)}
         self._duals = csr_array(duals)
         return training.refined_scorer(choice.method, layer, choice.blend)
@@ -122,8 +123,10 @@ class Builder:
         return duals
 
 
-def _choice(parameters: dict[str, Any]) -> Choice:
+def _choice(report: dict[str, Any]) -> Choice:
+    parameters = report["parameters"]
+    handicaps = np.array([each["handicap"] for each in report["classes"].values()], np.float32)
     smoothing = parameters["smoothing"]
     names = [name for name in PARAMETERS.get(smoothing, ()) if name in parameters]
     method = Method(smoothing, {name: parameters[name] for name in names})
-    return Choice(method, parameters.get("cost", 0.0), parameters.get("blend", 0.0))
+    return Choice(method, parameters.get("cost", 0.0), parameters.get("blend", 0.0), handicaps)

@@ -1,6 +1,7 @@
 """How hot loops are compiled, and the array types that they pass around."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,12 +18,20 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use and keep the code on disk. The GIL is released while it runs."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable: each process compiles for itself
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def inlined(function: _Function) -> _Function:
     """A helper that is compiled into the kernels that call it."""
     return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def sums_by(groups: Ints, values: Floats | Ints | Flags, size: int) -> Floats:
+    """The sum of the values in each of `size` groups."""
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)
 
 
 def starts_of(lengths: Ints | list[int]) -> Ints:

@@ -198,7 +198,7 @@ def _rival(scores: Floats, ranked: Ints, sharpness: float) -> float:
 @inlined
 def _along(curve: Floats, standing: float) -> float:
     """Linear between the curve's points, and level beyond its ends."""
-    after = np.searchsorted(curve[0], standing)
+    after = int(np.searchsorted(curve[0], standing))
     if after == 0 or after == curve.shape[1]:
         return float(curve[1, max(after - 1, 0)])
     share = (standing - curve[0, after - 1]) / (curve[0, after] - curve[0, after - 1])

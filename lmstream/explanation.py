@@ -31,10 +31,9 @@ def explain(scorer: Scorer, text: str, number: int | None, limit: int) -> list[E
     """The `limit` largest contributions, for or against, with the most favourable first."""
     unit, order = scorer.tokenizer.unit, scorer.tokenizer.order
     tokens, spans = locate([text], unit)
-    rows, known = scorer.rows(tokens)
+    bags, known = scorer.bags(tokens)
     if not known[0]:
         return []
-    bags = Bags.of(rows, tokens.starts, scorer.size)
     ranking = np.argsort(-scorer.score_bags(bags, known)[0], stable=True)
     number = int(ranking[0]) if number is None else number
     contrast = np.zeros(len(ranking))
@@ -65,7 +64,7 @@ def _contributions(scorer: Scorer, bags: Bags, known: Ints, contrast: Floats) ->
         layer = layer._replace(biases=np.zeros_like(layer.biases))
         deviation = float(scorer.language.scores(bags, known).std())
         weight = blend / deviation if deviation > 1e-6 else 0
-        values = vector_values(bags, layer.rarities)
+        values = vector_values(bags)
     contributions = np.empty(len(bags.rows))
     for first in range(0, len(bags.rows), _ROWS_AT_ONCE):
         part = slice(first, first + _ROWS_AT_ONCE)

@@ -7,12 +7,14 @@ import numpy as np
 
 from lmstream.compiled import Ints
 
+RUN = 10
+
 
 def assign(texts: Sequence[str], labels: Sequence[Sequence[str]], folds: int) -> Ints:
     """The fold of each example. Every class is spread over the folds; equal texts share one.
 
-    A fold takes consecutive examples of a class. Neighbours in a stream are often near copies,
-    and predicting one from the next would promise more than the future keeps.
+    A fold takes runs of consecutive examples of a class. Neighbours in a stream are often near
+    copies, and predicting one from the next would promise more than the future keeps.
     """
     sizes = Counter(label for names in labels for label in names)
     firsts: dict[str, int] = {}
@@ -24,5 +26,6 @@ def assign(texts: Sequence[str], labels: Sequence[Sequence[str]], folds: int) ->
     assigned = np.zeros(len(texts), np.int64)
     for turn, members in enumerate(strata.values()):
         # The turn keeps small classes from all starting in the same fold.
-        assigned[members] = (np.arange(len(members)) * folds // len(members) + turn) % folds
+        runs = folds * max(len(members) // (folds * RUN), 1)
+        assigned[members] = (np.arange(len(members)) * runs // len(members) + turn) % folds
     return assigned[originals]

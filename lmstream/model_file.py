@@ -30,15 +30,16 @@ _ALIGNMENT = 64
 _Part = TypeVar("_Part", bound=NamedTuple)
 
 
-class _Keys(NamedTuple):
+class _Reading(NamedTuple):
     keys: Ints
+    emphasis: Ints
 
 
 # The type of each array, and of each number, by part.
 _LAYOUT: dict[type[NamedTuple], tuple[Any, ...]] = {
-    _Keys: ("<i8",),
+    _Reading: ("<i8", "<i4"),
     LanguageModels: (int, bool, int, int, "<f4", "<f4", "<i4", "<i4", "<f4"),
-    MarginLayer: ("<i4", "<f4", "<f4", "<i4", "<i4", "<f4", "i1"),
+    MarginLayer: ("<i4", "<f4", "<i4", "<i4", "<f4", "i1"),
     Rule: (float, int, float, float, float, "<f8", "<f8", "<f8"),
 }
 
@@ -46,7 +47,8 @@ _LAYOUT: dict[type[NamedTuple], tuple[Any, ...]] = {
 def encode(
     classes: tuple[str, ...], options: Options, report: dict[str, Any], scorer: Scorer, rule: Rule
 ) -> bytes:
-    parts = {"vocabulary": _Keys(scorer.keys), "language": scorer.language, "rule": rule}
+    reading = _Reading(scorer.keys, scorer.emphasis)
+    parts: dict[str, NamedTuple] = {"reading": reading, "language": scorer.language, "rule": rule}
     header: dict[str, Any] = {"classes": classes, "options": asdict(options), "report": report}
     if scorer.refinement:
         parts["layer"], header["blend"] = scorer.refinement
@@ -87,9 +89,9 @@ def decode(data: bytes) -> tuple[tuple[str, ...], Options, dict[str, Any], Score
         if options.refine:
             layer = _read(MarginLayer, header["layer"], arrays)
             refinement = Refinement(layer, float(header["blend"]))
-        keys = _read(_Keys, header["vocabulary"], arrays).keys
+        keys, emphasis = _read(_Reading, header["reading"], arrays)
         language = _read(LanguageModels, header["language"], arrays)
-        scorer = Scorer(options.tokenizer, keys, language, refinement)
+        scorer = Scorer(options.tokenizer, keys, language, emphasis, refinement)
         rule = _read(Rule, header["rule"], arrays)
         _check(len(classes), scorer, rule)
         _ = scorer.vocabulary  # built now, so that the first document does not wait for it
@@ -128,16 +130,17 @@ def _check(classes: int, scorer: Scorer, rule: Rule) -> None:
         language.order == (1 if scorer.refinement else scorer.tokenizer.order),
         language.order == 1 or language.ngrams == rows,
         shaped(classes, language.priors, language.baselines, rule.cuts),
+        within(scorer.emphasis - 1, 15) and len(scorer.emphasis) > 0,
         shaped(len(language.classes), language.weights),
         within(language.starts, len(language.classes)) and within(language.classes, classes - 1),
         all(curve.ndim == 2 and len(curve) == 2 and curve.size for curve in curves),
     ]
     if scorer.refinement:
         layer = scorer.refinement.layer
-        numbers += [layer.biases, layer.rarities, layer.scales]
+        numbers += [layer.biases, layer.scales]
         checks += [
             shaped(classes, layer.columns, layer.biases) and within(layer.columns, classes - 1),
-            shaped(rows, layer.rarities, layer.starts[1:]) and len(layer.starts) > 0,
+            shaped(rows + 1, layer.starts),
             within(layer.starts, len(layer.offsets)) and within(layer.offsets, classes - 1),
             shaped(len(layer.offsets), layer.scales),
             layer.weights.shape == (len(layer.offsets), LANES),

@@ -43,7 +43,7 @@ def _option(default: Any, meaning: str, expected: str, valid: Callable[[Any], bo
     return field(default=default, metadata={"help": meaning, "expected": expected, "valid": valid})
 
 
-def _choice(default: str | None, meaning: str, choices: object) -> Any:
+def _one_of(default: str | None, meaning: str, choices: object) -> Any:
     names = get_args(choices)
     return _option(default, meaning, "one of " + ", ".join(names), names.__contains__)
 
@@ -54,7 +54,9 @@ def _flag(default: bool | None, meaning: str) -> Any:
 
 def _whole(default: int | None, meaning: str, most: float = math.inf) -> Any:
     expected = "a whole number from 1" + (f" to {most}" if most < math.inf else " up")
-    return _option(default, meaning, expected, lambda n: isinstance(n, Integral) and 1 <= n <= most)
+    return _option(
+        default, meaning, expected, lambda n: isinstance(n, Integral) and 1 <= int(n) <= most
+    )
 
 
 def _number(meaning: str, expected: str, within: Callable[[Any], bool]) -> Any:
@@ -73,14 +75,14 @@ def _positive(meaning: str) -> Any:
 class Options:
     """How a model is built. An option left as None is tuned or follows the training data."""
 
-    unit: Unit = _choice(
+    unit: Unit = _one_of(
         "auto",
         "Token: char, word (Chinese is segmented), or auto: words, and characters "
         "in scripts without spaces.",
         Unit,
     )
     order: int = _whole(2, "Longest n-gram, in tokens.", MAX_ORDER)
-    smoothing: Smoothing | None = _choice(
+    smoothing: Smoothing | None = _one_of(
         None, "Estimator of the class language models.", Smoothing
     )
     collection_weight: float | None = _fraction("Share of the collection model (lambda).")
@@ -88,10 +90,10 @@ class Options:
     delta: float | None = _fraction("Discount taken from each count.")
     pseudocount: float | None = _positive("Count added to every n-gram by Lidstone smoothing.")
     max_features: int | None = _whole(None, "Keep only this many tokens, by information gain.")
-    class_prior: ClassPrior = _choice(
+    class_prior: ClassPrior = _one_of(
         "empirical", "Prior of a class: its share of the examples, or equal.", ClassPrior
     )
-    decision: Decision = _choice(
+    decision: Decision = _one_of(
         "auto",
         "How scores become labels: auto, rcut (the top k) or scut (a threshold per class).",
         Decision,

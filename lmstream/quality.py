@@ -45,7 +45,8 @@ class Confusion:
 
     @property
     def f1(self) -> Floats:
-        return 2 * self.correct / np.maximum(self.support + self.predicted, 1)
+        f1: Floats = 2 * self.correct / np.maximum(self.support + self.predicted, 1)
+        return f1
 
     @property
     def micro_precision(self) -> float:

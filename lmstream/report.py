@@ -29,7 +29,7 @@ def describe(
     quality, per_class = _measure(training, tuning)
     if earlier:
         quality, per_class = earlier["quality"], earlier["classes"]
-    sizes = counts.class_documents, counts.class_tokens, counts.scaling_factors
+    columns = counts.class_documents, counts.class_tokens, counts.scaling_factors
     return {
         "examples": counts.documents,
         "tuned_on": earlier["tuned_on"] if earlier else counts.documents,
@@ -43,8 +43,11 @@ def describe(
                 "documents": int(documents),
                 "tokens": int(tokens),
                 "scaling_factor": float(factor),
+                "handicap": float(handicap),
             }
-            for name, documents, tokens, factor in zip(counts.classes, *sizes, strict=True)
+            for name, documents, tokens, factor, handicap in zip(
+                counts.classes, *columns, tuning.choice.handicaps, strict=True
+            )
         },
     }
 
@@ -70,7 +73,7 @@ def find_doubts(training: Training, tuning: Tuning) -> list[Doubt]:
 
 def _parameters(training: Training, tuning: Tuning) -> dict[str, Any]:
     options, rule = training.options, tuning.rule
-    method, cost, blend = tuning.choice
+    method, cost, blend, _ = tuning.choice
     task = Task.of(training.truth, options)
     parameters = {
         **vars(options),

@@ -38,6 +38,7 @@ class Scorer:
     tokenizer: Tokenizer
     keys: Ints
     language: LanguageModels
+    emphasis: Ints
     refinement: Refinement | None = None
 
     @cached_property
@@ -52,18 +53,21 @@ class Scorer:
         """The scores of one batch of the texts after another."""
         for batch in batches(texts, _BATCH_CHARACTERS, _BATCH_TEXTS):
             tokens = tokenize(texts[batch], self.tokenizer.unit)
-            rows, known = self.rows(tokens)
-            scores = self.score_bags(Bags.of(rows, tokens.starts, self.size), known)
-            yield Scored(scores, tokens.starts[1:] - tokens.starts[:-1], known)
+            bags, known = self.bags(tokens)
+            yield Scored(
+                self.score_bags(bags, known), tokens.starts[1:] - tokens.starts[:-1], known
+            )
 
     def scores(self, texts: Sequence[str]) -> Floats:
         none = np.zeros((0, len(self.language.priors)), np.float32)
         return np.concatenate([none, *(batch.scores for batch in self.score(texts))])
 
-    def rows(self, tokens: Tokens) -> tuple[Ints, Ints]:
-        """The rows that each token uses, and each text's number of known tokens."""
+    def bags(self, tokens: Tokens) -> tuple[Bags, Ints]:
+        """The rows that each text uses, and its number of known tokens."""
         ngrams = self.vocabulary.find_ngrams(tokens, self.tokenizer.order)
-        return self.language.events(ngrams, tokens.starts), _count_known(ngrams, tokens.starts)
+        rows = self.language.events(ngrams, tokens.starts)
+        bags = Bags.of(rows, tokens.starts, self.size, self.emphasis)
+        return bags, _count_known(ngrams, tokens.starts)
 
     def score_bags(self, bags: Bags, known: Ints) -> Floats:
         if self.refinement is None:

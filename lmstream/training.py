@@ -2,24 +2,31 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from lmstream.bags import Bags
-from lmstream.compiled import Flags, Floats, Ints
-from lmstream.counts import Counts, count
+from lmstream.bags import EVENLY, LEAD_FIRST, Bags
+from lmstream.compiled import Flags, Ints
+from lmstream.counts import Counts, count, spell
 from lmstream.labels import Example
 from lmstream.language.estimation import Method, Trellis
 from lmstream.language.selection import select
 from lmstream.margin.fitting import LEAST_DOCUMENTS, Problem
 from lmstream.margin.layer import MarginLayer
+from lmstream.margin.stems import number_stems
 from lmstream.options import Options
 from lmstream.quality import indicator
 from lmstream.scorer import Refinement, Scorer
 from lmstream.text.tokenizer import Tokenizer
+from lmstream.vocabulary import Vocabulary
 
-# A class of n examples gains RARE_CLASS_OFFSET / sqrt(n): few examples understate its scores.
-RARE_CLASS_OFFSET = 0.5
+
+class Features(NamedTuple):
+    keys: Ints  # the tokens, in the language models' order, then longer n-grams, commonest first
+    stems: Ints  # per token
+    bags: Bags  # per example
 
 
 class Training:
@@ -31,6 +38,7 @@ class Training:
         self.truth = indicator([example.labels for example in examples], counts.classes)
         # Beside the margin layer, which reads the longer n-grams, unigram models do as well.
         self.language_tokenizer = Tokenizer(options.unit, 1 if options.refine else options.order)
+        self._emphasis = LEAD_FIRST if options.refine else EVENLY
 
     @cached_property
     def selected(self) -> Counts:
@@ -44,35 +52,33 @@ class Training:
     def without(self, held_out: Flags) -> Counts:
         """The counts of the language models, had the flagged examples never been learnt."""
         counts = self.counts.unigrams if self.options.refine else self.counts
-        gone = (self.examples[number] for number in np.flatnonzero(held_out))
+        gone = compress(self.examples, held_out)
         return select(counts - count(gone, self.language_tokenizer), self.options.max_features)
 
     def language_scorer(self, trellis: Trellis, method: Method) -> Scorer:
         models = trellis.models(method, self.options.class_prior)
-        return Scorer(self.language_tokenizer, trellis.keys, models)
+        return Scorer(self.language_tokenizer, trellis.keys, models, self._emphasis)
 
     @cached_property
-    def feature_keys(self) -> Ints:
-        """The tokens, in the language models' order, then the longer n-grams, commonest first."""
-        terms = self.selected.terms
+    def features(self) -> Features:
+        terms, tokenizer = self.selected.terms, self.options.tokenizer
+        if len(self.examples) < self.counts.documents:
+            sampled = count(self.examples, tokenizer)
+            terms = sampled.only(np.isin(sampled.terms.keys, terms.keys)).terms
         longer = np.flatnonzero((terms.contexts != 0) & (terms.documents >= LEAST_DOCUMENTS))
         longer = longer[np.argsort(-terms.documents[longer], stable=True)]
-        return np.concatenate([self.trellis.keys, terms.keys[longer]])
+        keys = np.concatenate([self.trellis.keys, terms.keys[longer]])
+        unigrams = self.selected.unigrams
+        stems = number_stems(spell(unigrams, self.texts, self.language_tokenizer))
+        stems = stems[Vocabulary.of(unigrams.terms.keys).find(self.trellis.keys)]
+        return Features(keys, stems, Bags.of_texts(self.texts, tokenizer, keys, self._emphasis))
 
-    @cached_property
-    def bags(self) -> Bags:
-        return Bags.of_texts(self.texts, self.options.tokenizer, self.feature_keys)
-
-    def layers(
-        self, chosen: Flags, costs: Sequence[float], duals: Floats, tolerance: float
-    ) -> list[MarginLayer]:
-        """A margin layer for each cost, fitted to the flagged examples."""
-        sizes = len(self.feature_keys), len(self.trellis.keys)
-        layers = Problem(self.bags, self.truth, chosen, *sizes).fit(costs, duals, tolerance)
-        class_sizes = self.truth[chosen].sum(axis=0)
-        offsets = (RARE_CLASS_OFFSET / np.sqrt(np.maximum(class_sizes, 1))).astype(np.float32)
-        return [layer._replace(biases=layer.biases + offsets) for layer in layers]
+    def problem(self, chosen: Flags) -> Problem:
+        """What the margin layer is fitted to, given only the flagged examples."""
+        keys, stems, bags = self.features
+        return Problem(bags, self.truth, chosen, len(keys), stems)
 
     def refined_scorer(self, method: Method, layer: MarginLayer, blend: float) -> Scorer:
         models = self.trellis.models(method, self.options.class_prior)
-        return Scorer(self.options.tokenizer, self.feature_keys, models, Refinement(layer, blend))
+        keys, refinement = self.features.keys, Refinement(layer, blend)
+        return Scorer(self.options.tokenizer, keys, models, self._emphasis, refinement)

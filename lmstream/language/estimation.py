@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmstream.compiled import Floats, Ints, kernel, starts_of
+from lmstream.compiled import Floats, Ints, kernel, starts_of, sums_by
 from lmstream.counts import Counts
 from lmstream.language.models import LanguageModels
 from lmstream.options import ClassPrior, Smoothing
@@ -88,15 +88,14 @@ class Trellis:
     def models(self, method: Method, class_prior: ClassPrior) -> LanguageModels:
         """Its rows follow `keys`."""
         counts, uniform = self._counts, ESTIMATORS[method.smoothing].uniform
-        lower = np.repeat(self.background(method.smoothing), self._widths[0])
+        lower: Floats = np.repeat(self.background(method.smoothing), self._widths[0])
+        even = 1 / max(len(self._unigrams), 1)
         corrections, backoffs = [], []
         for depth, tier in enumerate(self._tiers):
             level = self._level(depth, method.smoothing)
             own, backoff = method.estimate(level)
             if depth > 0:
-                lower = (
-                    1 / np.float64(len(self._unigrams) or 1) if uniform else lower[tier.suffixes]
-                )
+                lower = np.full(len(own), even) if uniform else lower[tier.suffixes]
             lower = lower * backoff[level.histories]
             corrections.append(np.log1p(own / lower).astype(np.float32))
             backoffs.append(np.log(backoff).astype(np.float32))
@@ -125,7 +124,7 @@ class Trellis:
         return Level(
             counts=seen.astype(np.float64),
             histories=histories,
-            totals=np.bincount(histories, seen, len(classes)),
+            totals=sums_by(histories, seen, len(classes)),
             types=np.bincount(histories, minlength=len(classes)).astype(np.float64),
             classes=classes,
             scaling=counts.scaling_factors[classes],

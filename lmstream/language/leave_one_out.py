@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lmstream.bags import Bags
-from lmstream.compiled import Flags, Floats, starts_of
+from lmstream.compiled import Flags, Floats, starts_of, sums_by
 from lmstream.counts import Counts
 from lmstream.counts.table import scaling_factors
 from lmstream.language.estimation import Method, log_priors
@@ -27,7 +27,7 @@ class LeaveOneOut:
         elsewhere = terms.occurrences[bags.rows] - bags.counts
 
         def per_text(values: np.ndarray) -> Floats:
-            return np.bincount(owners, values, len(texts))[:, None]
+            return sums_by(owners, values, len(texts))[:, None]
 
         # One entry per text, token that another document has too, and class that has seen it.
         cell_starts = starts_of(np.bincount(cells.terms, minlength=len(terms.keys)))
@@ -64,7 +64,7 @@ class LeaveOneOut:
         if ESTIMATORS[method.smoothing].uniform:
             lower = 1 / np.asarray(level.vocabulary_size)[level.histories]
         gains = np.log1p((own / (backoff[level.histories] * lower)).astype(np.float32))
-        sums = np.bincount(level.histories, gains * self._repeats, len(backoff)).reshape(shape)
+        sums = sums_by(level.histories, gains * self._repeats, len(backoff)).reshape(shape)
         sums = sums + self._known * np.log(backoff).reshape(shape)
         sums += log_priors(self._class_documents, self._documents, class_prior)
         scores: Floats = sums / np.maximum(self._known, 1)

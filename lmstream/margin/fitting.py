@@ -11,12 +11,14 @@ from lmstream.lanes import LANES, aligned_zeros
 from lmstream.margin.layer import MarginLayer, vector_values
 from lmstream.margin.prior import fill_variances
 from lmstream.margin.solver import Vectors, solve
+from lmstream.margin.stems import NONE, with_stems
 
 # A longer n-gram is a feature once this many examples have it. A token always is.
 LEAST_DOCUMENTS = 2
-RARITY_POWER = 0.5
 # A block is left out if it moves the score of a typical document by less than this.
-NEGLIGIBLE = 0.0005
+NEGLIGIBLE = 0.001
+# A class of n examples gains RARE_CLASS_OFFSET / sqrt(n): few examples understate its scores.
+RARE_CLASS_OFFSET = 0.6
 
 
 class _Blocks(NamedTuple):
@@ -29,17 +31,23 @@ class _Blocks(NamedTuple):
 
 
 class Problem:
-    """The `chosen` examples among `bags`, over `size` rows of which the first are `unigrams`."""
+    """The `chosen` examples among `bags`, over `size` rows. The first are tokens, with `stems`."""
 
-    def __init__(self, bags: Bags, truth: Flags, chosen: Flags, size: int, unigrams: int) -> None:
+    def __init__(self, bags: Bags, truth: Flags, chosen: Flags, size: int, stems: Ints) -> None:
         self._truth = truth[chosen]
-        self._frequencies = bags.frequencies(chosen, size)
-        least = np.where(np.arange(size) < unigrams, 1, LEAST_DOCUMENTS)
-        inverse = 1 + np.log((1 + len(self._truth)) / (1 + self._frequencies))
-        self.rarities = (inverse**RARITY_POWER * (self._frequencies >= least)).astype(np.float32)
-        bags = bags.only(chosen, self.rarities > 0)
-        self._vectors = Vectors(bags.starts, bags.rows, vector_values(bags, self.rarities))
-        self._by_size = np.argsort(-self._truth.sum(axis=0), stable=True)
+        least = np.where(np.arange(size) < len(stems), 1, LEAST_DOCUMENTS)
+        self.features: Flags = bags.frequencies(chosen, size) >= least
+        bags = bags.only(chosen, self.features)
+        self._typical_length = np.sqrt(max(len(bags.rows), 1) / len(self._truth))
+        vectors = Vectors(bags.starts, bags.rows, vector_values(bags))
+        self._vectors = with_stems(vectors, stems, size)
+        self._stemmed = np.flatnonzero(stems != NONE)
+        self._stem_rows = size + stems[self._stemmed]
+        rows = size + stems.max(initial=NONE) + 1
+        self._frequencies = np.bincount(self._vectors.features, minlength=rows).astype(np.int32)
+        class_sizes = self._truth.sum(axis=0)
+        self._by_size = np.argsort(-class_sizes, stable=True)
+        self._offsets = (RARE_CLASS_OFFSET / np.sqrt(np.maximum(class_sizes, 1))).astype(np.float32)
 
     def fit(self, costs: Sequence[float], duals: Floats, tolerance: float) -> list[MarginLayer]:
         """A layer for each cost. `duals`, per example and class, is the start and is updated."""
@@ -50,8 +58,7 @@ class Problem:
         self, costs: Sequence[float], duals: Floats, tolerance: float
     ) -> Iterator[list[_Blocks]]:
         examples = len(self._truth)
-        table = aligned_zeros(len(self.rarities), 2, LANES)
-        typical_norm = np.sqrt(max(len(self._vectors.features), 1) / max(examples, 1))
+        table = aligned_zeros(len(self._frequencies), 2, LANES)
         for first in range(0, len(self._by_size), LANES):
             classes = self._by_size[first : first + LANES]
             signs = np.zeros((examples, LANES), np.float32)
@@ -63,7 +70,9 @@ class Problem:
             solved = []
             for cost in costs:
                 biases = solve(self._vectors, signs, table, start, cost, tolerance)
-                solved.append(_Blocks(*_quantise(table, NEGLIGIBLE * typical_norm), biases))
+                table[self._stemmed, 0] += table[self._stem_rows, 0]
+                negligible = NEGLIGIBLE * self._typical_length
+                solved.append(_Blocks(*_quantise(table[: len(self.features)], negligible), biases))
             duals[:, classes] = start[:, : len(classes)]
             yield solved
 
@@ -74,9 +83,8 @@ class Problem:
         columns = np.argsort(self._by_size).astype(np.int32)
         return MarginLayer(
             columns,
-            biases[columns],
-            self.rarities,
-            starts_of(np.bincount(features, minlength=len(self.rarities))).astype(np.int32),
+            biases[columns] + self._offsets,
+            starts_of(np.bincount(features, minlength=len(self.features))).astype(np.int32),
             offsets[order].astype(np.int32),
             scales[order],
             weights.take(order, axis=0),

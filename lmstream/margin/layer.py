@@ -20,7 +20,6 @@ class MarginLayer(NamedTuple):
 
     columns: Ints  # per class: its place among the lanes
     biases: Floats  # per class
-    rarities: Floats  # per n-gram: its factor in a document's vector; 0 if it is not a feature
     starts: Ints  # per n-gram: its first block
     offsets: Ints  # per block: its first lane
     scales: Floats  # per block: what one unit of its weights is worth
@@ -37,14 +36,14 @@ def damped(count: int) -> np.float32:
 
 
 @kernel
-def vector_values(bags: Bags, rarities: Floats) -> Floats:
+def vector_values(bags: Bags) -> Floats:
     """The value of each of `bags.rows`, such that every document has unit length."""
     values = np.empty(len(bags.rows), np.float32)
     for text in range(len(bags.starts) - 1):
         first, end = bags.starts[text], bags.starts[text + 1]
         squares = 0.0
         for at in range(first, end):
-            values[at] = damped(bags.counts[at]) * rarities[bags.rows[at]]
+            values[at] = damped(bags.counts[at])
             squares += values[at] * values[at]
         if squares > 0:
             values[first:end] *= np.float32(1 / np.sqrt(squares))
@@ -61,15 +60,16 @@ def _scores(layer: MarginLayer, bags: Bags) -> Floats:
         sums[:] = 0
         squares = np.float32(0)
         for at in range(np.uint64(bags.starts[text]), np.uint64(bags.starts[text + 1])):
-            far = bags.rows[np.uint64(min(np.int64(at) + 2 * _LOOKAHEAD, last))]
+            far = bags.rows[np.uint64(min(int(np.int64(at)) + 2 * _LOOKAHEAD, last))]
             prefetch(starts, far)
-            prefetch(layer.rarities, far)
-            near = starts[np.uint64(bags.rows[np.uint64(min(np.int64(at) + _LOOKAHEAD, last))])]
+            near = starts[
+                np.uint64(bags.rows[np.uint64(min(int(np.int64(at)) + _LOOKAHEAD, last))])
+            ]
             prefetch(weights, np.int64(near) * LANES)
             prefetch(scales, near)
             prefetch(offsets, near)
             row = np.uint64(bags.rows[at])
-            value = damped(bags.counts[at]) * layer.rarities[row]
+            value = damped(bags.counts[at])
             squares += value * value
             for block in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])):
                 total = load(sums, offsets[block])

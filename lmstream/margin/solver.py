@@ -50,7 +50,8 @@ def solve(
     for _ in range(_MOST_PASSES):
         seed = _shuffle(active, seed)
         squares, kept = 0.0, 0
-        for example in active:
+        for turn in range(len(active)):
+            example = int(active[turn])
             store(outputs, 0, _output(vectors, example, table, biases))
             nearest, largest = np.inf, 0.0
             for lane in range(LANES):

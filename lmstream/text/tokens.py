@@ -102,7 +102,7 @@ def _scan(
         end = starts[text + 1]
         for at in range(np.uint64(begin), np.uint64(end)):
             point = np.uint64(min(points[at], SIZE - 1))
-            kind = np.int64(kinds[point])
+            kind = int(kinds[point])
             opens = (kind == SINGLE) | ((kind == LETTER) & (state != LETTER))
             state = state if kind == MARK else kind
             count += np.uint64(opens)

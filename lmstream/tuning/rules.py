@@ -15,8 +15,13 @@ from lmstream.tuning.calibration import DEFAULT_SHARPNESS, default_curve, fit_cu
 LEAST_HELD_OUT = 50
 # Labels beyond the first are taken as the rule, not a slip, from this share of examples up.
 _MULTI_LABEL_SHARE = 0.01
-_RIVALRY = 0.5
+_RIVALRY = 0.25
 _THRESHOLDS = 24
+# A class under this share of the average class's size may take only so much of other traffic.
+_NEWCOMER_SIZE = 0.1
+_NEWCOMER_TAKE = 0.002
+# Yang's SCutFBR (2001): a class that no cut serves this well is chosen only when it is the best.
+_LEAST_F1 = 0.3
 
 
 class HeldOut(NamedTuple):
@@ -81,6 +86,22 @@ def search_threshold(held: HeldOut, task: Task) -> tuple[float, float]:
     return max(plain, (float(merits.max()), float(candidates[merits.argmax()])))
 
 
+def newcomer_handicaps(held: HeldOut, task: Task, class_sizes: Ints) -> Floats:
+    """Per class, what to take off its scores so that a few examples cannot disturb the rest."""
+    best = held.scores.max(axis=1)
+    needed = np.minimum(best, search_threshold(held, task)[1] + _RIVALRY * best)
+    handicaps = np.zeros(len(class_sizes), np.float32)
+    for number in np.flatnonzero(class_sizes < _NEWCOMER_SIZE * class_sizes.mean()):
+        others = ~held.truth[:, number]
+        scores, bar = held.scores[others, number], needed[others]
+        leading = np.flatnonzero(scores >= best[others])
+        runners_up = np.sort(held.scores[np.flatnonzero(others)[leading]], axis=1)[:, -2]
+        bar[leading] = np.minimum(bar[leading], runners_up)
+        if len(scores):
+            handicaps[number] = max(np.quantile(scores - bar, 1 - _NEWCOMER_TAKE), 0)
+    return handicaps
+
+
 def default_rule(classes: int, task: Task, options: Options) -> Rule:
     exclusive = task.exclusive and classes > 1
     return Rule(
@@ -121,17 +142,16 @@ def _class_cuts(held: HeldOut) -> Floats:
     for fold in np.unique(held.folds):
         rows = held.folds == fold
         for number in np.flatnonzero(held.truth[rows].any(axis=0)):
-            cut = _best_cut(behind[rows, number], held.truth[rows, number], 0.0)
+            cut = _best_cut(behind[rows, number], held.truth[rows, number])
             sums[number] += np.exp(cut)  # the score divided by the best score
             trials[number] += 1
     return np.where(trials > 0, np.log(np.maximum(sums, 1e-300) / np.maximum(trials, 1)), np.inf)
 
 
-def _best_cut(values: Floats, correct: Flags, highest: float) -> float:
-    """The value, no higher than `highest`, from which up it gives the best F1 to say yes."""
-    cuts, said, right = _sweep(values, correct)
-    f1 = np.where(cuts <= highest, right / (said + correct.sum()), -1)
-    return float(cuts[f1.argmax()])
+def _best_cut(behind: Floats, correct: Flags) -> float:
+    cuts, said, right = _sweep(behind, correct)
+    f1 = 2 * right / (said + correct.sum())
+    return float(cuts[f1.argmax()]) if f1.max() >= _LEAST_F1 else 0.0
 
 
 def _sweep(values: Floats, correct: Flags) -> tuple[Floats, Ints, Floats]:
@@ -150,7 +170,7 @@ def _floor(held: HeldOut, rule: Rule, task: Task, options: Options) -> float:
     if options.target_precision is None:
         last = int((right / (said + held.truth.sum())).argmax())
     else:
-        # One standard error to spare: the cut that just reaches the target here misses half the time.
+        # A standard error to spare: a cut that just reaches the target would miss half the time.
         target = options.target_precision
         reached = np.flatnonzero(right / said >= target + np.sqrt(target * (1 - target) / said))
         if not len(reached):

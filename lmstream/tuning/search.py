@@ -21,12 +21,13 @@ from lmstream.tuning.rules import (
     Task,
     default_rule,
     fit_rule,
+    newcomer_handicaps,
     search_threshold,
 )
 
 Progress = Callable[[str, float], None]
 
-COSTS = (0.5, 2.0)
+COSTS = (0.5, 4.0)
 BLENDS = (0.1, 0.0, 0.05, 0.2)
 _TOLERANCE = 0.1
 # Folds are held out until there are this many scores, or this many counts have been re-estimated.
@@ -38,6 +39,7 @@ class Choice(NamedTuple):
     method: Method
     cost: float
     blend: float
+    handicaps: Floats  # per class: what is taken off its score
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,11 @@ def tune(training: Training, progress: Progress) -> Tuning:
     labels = [example.labels for example in training.examples]
     assigned = folds.assign(training.texts, labels, 10 if options.decision == "scut" else 5)
     trials = _trials(assigned, truth)
-    if sum(len(scored) for _, scored in trials) < LEAST_HELD_OUT:
+    handicaps: Floats = np.zeros(truth.shape[1], np.float32)
+    if len({training.texts[each] for _, scored in trials for each in scored}) < LEAST_HELD_OUT:
         allowed = options.smoothing_candidates
         smoothing = DEFAULT_SMOOTHING if DEFAULT_SMOOTHING in allowed else allowed[0]
-        choice = Choice(candidates(smoothing, options)[0], costs[-1], blends[0])
+        choice = Choice(candidates(smoothing, options)[0], costs[-1], blends[0], handicaps)
         return Tuning(choice, default_rule(truth.shape[1], task, options))
 
     methods = tuned_methods(training)
@@ -90,7 +93,10 @@ def tune(training: Training, progress: Progress) -> Tuning:
         grid = product(range(len(methods)), [0], [0.0])
     method, cost, blend = max(grid, key=lambda each: search_threshold(held_out(*each), task)[0])
     held = held_out(method, cost, blend)
-    choice = Choice(methods[method], costs[cost], blend)
+    if options.refine:
+        handicaps = newcomer_handicaps(held, task, training.counts.class_documents)
+        held = held._replace(scores=held.scores - handicaps)
+    choice = Choice(methods[method], costs[cost], blend, handicaps)
     return Tuning(choice, fit_rule(held, task, options), held, examples)
 
 
@@ -128,7 +134,7 @@ def _margin_scores(
     training: Training, fold: Flags, scored: Ints, costs: Sequence[float]
 ) -> list[Floats]:
     duals = np.zeros((np.count_nonzero(~fold), training.truth.shape[1]), np.float32)
-    layers = training.layers(~fold, costs, duals, _TOLERANCE)
-    wanted = np.isin(np.arange(len(fold)), scored)
-    bags = training.bags.only(wanted, layers[0].rarities > 0)
+    problem = training.problem(~fold)
+    layers = problem.fit(costs, duals, _TOLERANCE)
+    bags = training.features.bags.only(np.isin(np.arange(len(fold)), scored), problem.features)
     return [layer.scores(bags) for layer in layers]

@@ -22,7 +22,7 @@ import psutil
 
 from benchmarks import corpora
 from benchmarks.record import table
-from tests.system.rig import Rig
+from tests.system.rig import Rig, eventually
 
 SHORT_CHARACTERS = 200
 BATCH = 500
@@ -67,6 +67,8 @@ def measure(requests: int) -> dict[str, dict[str, float]]:
         rig.command("learn", corpora.path("20news", "train"))
         replica = rig.start()
         client, daemon = Client(replica.url), psutil.Process(replica.process.pid)
+        # At start the learner reads its counts, which would compete with the requests.
+        eventually(lambda: daemon.cpu_percent(interval=3) < 3)
 
         def run(path: str, bodies: Iterable[Any], documents: int) -> dict[str, float]:
             encoded = [json.dumps(body).encode() for body in bodies]

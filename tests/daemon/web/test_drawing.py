@@ -12,10 +12,10 @@ def test_an_axis_ends_on_a_round_number(largest, top):
     assert charts.round_top(largest) == top
 
 
-def test_a_line_breaks_where_nothing_was_measured():
+def test_a_line_has_a_point_only_where_something_was_measured():
     chart = charts.lines([Series("lag", [0, 4, None, 2], "c0")], "abcd", compact)
 
-    assert chart.paths[0][1] == "M0.5 100.00L1.5 0.00h0M3.5 50.00h0"
+    assert chart.paths[0][1] == "M0.5 100.00L1.5 0.00L3.5 50.00h0"
     assert chart.value_ticks == ["4", "2", "0"]
 
 

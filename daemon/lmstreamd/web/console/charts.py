@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 HEIGHT = 100
 _GAP = 0.08
@@ -63,7 +62,7 @@ def lines(
     spell: Callable[[float], str],
     top: float | None = None,
 ) -> Chart:
-    """A line for each series, broken where nothing was measured."""
+    """A line for each series, through the steps that were measured."""
     top = top or round_top(max((v or 0 for one in series for v in one.values), default=0))
     return _chart("lines", [(one, _line(one.values, top)) for one in series], times, spell, top)
 
@@ -77,12 +76,10 @@ def round_top(largest: float) -> float:
 
 
 def _line(values: Values, top: float) -> str:
-    points = [
-        "" if value is None else f"{step + 0.5:g} {_height(value, top)}"
-        for step, value in enumerate(values)
-    ]
+    measured = ((step, value) for step, value in enumerate(values) if value is not None)
+    points = "L".join(f"{step + 0.5:g} {_height(value, top)}" for step, value in measured)
     # "h0" makes a lone point show as a dot.
-    return "".join(f"M{'L'.join(run)}h0" for measured, run in groupby(points, bool) if measured)
+    return points and f"M{points}h0"
 
 
 def _height(value: float, top: float) -> str:

@@ -32,8 +32,8 @@ class Reading:
 
 def read(text: str, served: Version | None, label: str | None = None) -> Reading:
     """Explain `label`, or else the likeliest class."""
-    shown = text[:SHOWN_CHARACTERS]
-    unshown = len(text) - len(shown)
+    shown = text[:SHOWN_CHARACTERS].rstrip()
+    unshown = max(len(text) - SHOWN_CHARACTERS, 0)
     if served is None:
         return Reading(mark(shown, []), unshown)
     model = served.model

@@ -18,7 +18,10 @@ _OURS = (
     *("labels", "retract", "annotator", "at", "content_hash"),
 )
 _WORD_BREAK = re.compile(r"[\s_-]+")
-_PAGE = re.compile(r"\s*<(?:!doctype html|html)", re.IGNORECASE)
+_PAGE = re.compile(
+    r"\s*(?><\?xml[^>]*>\s*|<!--.*?-->\s*){0,20}<(?:!doctype html|html|head|body|title)[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 @lru_cache(maxsize=64)

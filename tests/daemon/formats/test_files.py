@@ -84,6 +84,12 @@ def test_a_folder_for_each_class(write, votes, reports, archive):
     assert ["photo.png" in report for report in reports] == [True]
 
 
+def test_a_folder_does_not_stand_in_for_a_misnamed_field(write, votes, reports):
+    write("data/train/a.jsonl", [{"text": "goal", "topic": "sport"}])
+    assert votes("data") == []
+    assert "'topic'" in reports[0]
+
+
 def test_a_link_that_leads_back_is_followed_once(write, votes):
     write("news/sport/1.txt", "goal")
     Path("news/sport/again").symlink_to("..")

@@ -49,6 +49,8 @@ def test_label_studio_shows_predictions_and_its_annotations_change_the_counts(tm
         (prediction,) = api("GET", f"/tasks/{task}/")["predictions"]
         assert prediction["result"] == chosen("Sport")["result"]
         assert prediction["score"] > 0.5
+        shown = api("GET", f"/projects/{project['id']}/next/")  # what the labelling page opens
+        assert [x["result"] for x in shown["predictions"]] == [prediction["result"]]
 
         annotation = api("POST", f"/tasks/{task}/annotations/", chosen("Finance"))["id"]
         wait_for(BEFORE | {"finance": 101})

@@ -83,6 +83,8 @@ class Reader:
         structured, rows = detection.rows(source, self.options, labelled=labelled)
         exports: list[Export] = []
         if structured:
+            # Its records should have labels: the folder's name would hide a misnamed field.
+            source = source._replace(folder=None)
             exports = [
                 label_studio.Tasks(fields),
                 argilla.Records(fields),

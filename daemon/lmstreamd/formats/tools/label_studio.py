@@ -78,9 +78,10 @@ class Tasks:
     def matches(self, record: Record) -> bool:
         if "annotation_id" in record and "lead_time" in record:
             raise RecordError("it is Label Studio's JSON-MIN or CSV export; export as JSON")
-        return isinstance(record.get("data"), dict) and (
-            "annotations" in record or "predictions" in record or len(record) == 1
-        )
+        if not isinstance(record.get("data"), dict):
+            return False
+        bare = len(record) == 1 and not self.mapping.paths
+        return bare or "annotations" in record or "predictions" in record
 
     def content(self, record: Record) -> Record:
         return task_content(record["data"], self.mapping)

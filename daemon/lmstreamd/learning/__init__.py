@@ -1,0 +1,1 @@
+"""From feedback to a served model: fold, recount, rebuild and swap."""

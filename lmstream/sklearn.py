@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -35,7 +34,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return sorted(option.name for option in fields(Options))
 
     def fit(self, X: Iterable[str], y: Any) -> Self:
-        y = csr_array(y).toarray() if issparse(y) else np.asarray(y)
+        y = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
         check_classification_targets(y)
         self.multilabel_ = y.ndim == 2 and y.shape[1] > 1
         if self.multilabel_:

@@ -102,8 +102,8 @@ def _fill_steps(
 ) -> None:
     """`folded` holds what each of `points` folds to, with a NUL between them."""
     for point in range(SIZE):
-        table.steps[point, 0] = 1 if plain[point] == GAP else factors[point]
-        table.steps[point, 1] = 0 if plain[point] == GAP else scramble(terms[point])
+        table.steps[point, 0] = factors[point]
+        table.steps[point, 1] = scramble(terms[point])
     at = 0
     for point in points:
         kind, factor, term = plain[folded[at]], 1, 0

@@ -23,6 +23,7 @@ from lmstream.text.tokenizer import Unit
 # Marks a word boundary that segmentation found. It is a gap, and never in real text.
 _BOUNDARY = "\uffff"
 _HAN_RUN = re.compile("[\u3005-\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+")
+_STATE, _CLOSES, _CONTINUES = 0b11111, 5, 6
 
 
 class Tokens(NamedTuple):
@@ -51,7 +52,7 @@ def locate(texts: Sequence[str], unit: Unit) -> tuple[Tokens, Ints]:
     starts = starts_of(list(map(len, prepared)))
     spans = np.empty((len(points) + 1, 2), np.int64)
     keys = _scan(points, starts, alphabet(unit), spans)
-    spans = spans[1 : len(keys) + 1]
+    spans = spans[: len(keys)]
     if unit == "word":
         spans -= np.searchsorted(np.flatnonzero(points == ord(_BOUNDARY)), spans)
     return Tokens(keys, starts), spans
@@ -82,6 +83,23 @@ def _prepared(texts: Sequence[str], unit: Unit) -> Sequence[str]:
     return [_HAN_RUN.sub(segment, text.replace(_BOUNDARY, " ")) for text in texts]
 
 
+def _move(state: int, kind: int) -> int:
+    """What a character does. `state` is the kind that opened the token at hand, or GAP."""
+    continues = state != GAP and (kind == MARK or kind == state == LETTER)
+    closes = state != GAP and not continues
+    after = state if kind == MARK else kind
+    return 8 * after | closes << _CLOSES | continues << _CONTINUES
+
+
+# Per kind of character, a byte for each state. Its low bits select the next character's byte.
+_MOVES = np.array(
+    [
+        sum(_move(state, kind) << 8 * state for state in (GAP, LETTER, SINGLE))
+        for kind in (GAP, LETTER, SINGLE, MARK)
+    ]
+)
+
+
 @kernel
 def _scan(
     points: np.ndarray[tuple[int], np.dtype[np.uint32]],
@@ -92,30 +110,26 @@ def _scan(
     """The keys of all tokens. `starts` counts characters before, and tokens after.
 
     The loop has no branch that depends on the text, as a wrong guess at each word's end would
-    cost more than the word. Slot 0 takes what comes before a text's first token.
+    cost more than the word. What it hashes between two tokens, the second overwrites.
     """
     kinds, steps = table
     hashes = np.empty(len(points) + 1, np.int64)
-    count, value, begin = np.uint64(0), 0, 0
+    count, value, begin = 0, 0, 0
     for text in range(len(starts) - 1):
-        state = GAP
-        end = starts[text + 1]
+        move, end = 8 * GAP, starts[text + 1]
         for at in range(np.uint64(begin), np.uint64(end)):
             point = np.uint64(min(points[at], SIZE - 1))
-            kind = int(kinds[point])
-            opens = (kind == SINGLE) | ((kind == LETTER) & (state != LETTER))
-            state = state if kind == MARK else kind
-            count += np.uint64(opens)
-            factor = 1 + ((steps[point, 0] - 1) & -np.int64(state != GAP))
-            term = steps[point, 1] & -np.int64(state != GAP)
-            value = value * (factor & (np.int64(opens) - 1)) + term
-            hashes[count] = value
-            if spans is not None and state != GAP:
-                if opens:
-                    spans[count, 0] = at
+            move = _MOVES[kinds[point]] >> (move & _STATE)
+            count += (move >> _CLOSES) & 1
+            continues = (move << (63 - _CONTINUES)) >> 63  # all ones or all zeros
+            value = value * (steps[point, 0] & continues) + steps[point, 1]
+            hashes[np.uint64(count)] = value
+            if spans is not None:
+                spans[count, 0] = spans[count, 0] if continues else at
                 spans[count, 1] = at + 1
+        count += (move & _STATE) != 8 * GAP
         starts[text + 1], begin = count, end
-    keys = hashes[1 : np.int64(count) + 1]
-    for at in range(len(keys)):
+    keys = hashes[:count]
+    for at in range(count):
         keys[at] = extend(0, keys[at])
     return keys

@@ -4,6 +4,8 @@ Bodies are decoded by `lmstreamd.formats`, exactly as Kafka records are. A bad r
 alone: the rest of its batch goes on, and the status is 422 so that no client overlooks it.
 """
 
+import codecs
+import re
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
@@ -11,6 +13,7 @@ import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from msgspec import Meta, Struct
 from starlette.concurrency import run_in_threadpool
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from lmstreamd.formats.native import (
     HTML_TYPES,
@@ -31,7 +34,17 @@ from lmstreamd.web.openapi import JSON, JSON_LINES, Error, answers, content, jso
 # A body this small is classified in less time than handing it to a thread would take.
 _INLINE_BYTES = 8 << 10
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
+_JSON_DOCUMENT = re.compile(rb'[\s\[]*\{.*"(text|html)"\s*:', re.DOTALL)
 MAX_QUEUE = 1000
+
+
+class _Anything(PathConvertor):
+    """Starlette's `path` stops at a line break, and so could name another document."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("anything", _Anything())
 
 
 class Refusal(Struct):
@@ -108,7 +121,7 @@ async def store_documents(request: Request) -> Response:
 
 
 @router.get(
-    "/documents/{id:path}",
+    "/documents/{id:anything}",
     tags=["documents"],
     openapi_extra=answers(
         {200: ("The document.", document.StoredDocument), 404: ("There is none.", Error)}
@@ -120,7 +133,7 @@ def read_document(service: TheService, id: Name) -> Response:
 
 
 @router.delete(
-    "/documents/{id:path}",
+    "/documents/{id:anything}",
     tags=["documents"],
     status_code=204,
     openapi_extra=answers({204: ("The document is gone, or was never there.", None)}),
@@ -145,8 +158,9 @@ async def give_feedback(request: Request, service: TheService) -> Response:
     body = await request.body()
 
     def answer() -> Response:
-        records = service.decoder.feedback_batch(body, request.headers.get("content-type"))
-        _refuse_lone_record(records, _shape(request, body, records))
+        content_type = request.headers.get("content-type")
+        records = service.decoder.feedback_batch(body, content_type)
+        _refuse_lone_record(records, _json_shape(content_type, body, records))
         events = [record for record in records if not isinstance(record, RecordError)]
         service.intake.feedback(events)
         refused = [Refusal(n, str(x)) for n, x in enumerate(records) if isinstance(x, RecordError)]
@@ -183,10 +197,14 @@ def status(service: TheService) -> Response:
 def _results(
     request: Request, body: bytes, score: Callable[[list[Document]], list[Result]]
 ) -> Response:
-    records = request.app.state.service.decoder.document_batch(
-        body, request.headers.get("content-type"), request.query_params.get("id")
-    )
-    shape = _shape(request, body, records)
+    content_type = request.headers.get("content-type")
+    raw = media_type(content_type) in HTML_TYPES + TEXT_TYPES
+    # JavaScript's fetch calls any string text/plain. Read as a page, it would lose its id.
+    if raw and _JSON_DOCUMENT.match(body):
+        raise HTTPException(415, "The body is a JSON document: send it as application/json.")
+    service: Service = request.app.state.service
+    records = service.decoder.document_batch(body, content_type, request.query_params.get("id"))
+    shape = "one" if raw else _json_shape(content_type, body, records)
     _refuse_lone_record(records, shape)
     documents = [record for record in records if not isinstance(record, RecordError)]
     results = iter(score(documents))
@@ -200,13 +218,11 @@ def _results(
     return json_response(entries if shape == "array" else entries[0], status)
 
 
-def _shape(request: Request, body: bytes, records: Sequence[object]) -> str:
-    kind = media_type(request.headers.get("content-type"))
-    if kind in HTML_TYPES + TEXT_TYPES:
-        return "one"
-    if body.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
+def _json_shape(content_type: str | None, body: bytes, records: Sequence[object]) -> str:
+    if body.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
         return "array"
-    return "lines" if len(records) != 1 or kind.endswith(("ndjson", "jsonl", "lines")) else "one"
+    declared = media_type(content_type).endswith(("ndjson", "jsonl", "lines"))
+    return "lines" if declared or len(records) != 1 else "one"
 
 
 def _refuse_lone_record(records: Sequence[object], shape: str) -> None:

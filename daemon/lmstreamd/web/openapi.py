@@ -16,7 +16,7 @@ _FAILURES = {
     401: "The token is missing or wrong.",
     403: "The Host or the Origin is not allowed.",
     413: "The body, or a record in it, is past a limit.",
-    415: "The body is compressed.",
+    415: "The body is compressed, or is JSON under another content type.",
     422: "A parameter or the body is wrong.",
     503: "The database is unavailable. The same request may be sent again.",
 }

@@ -123,6 +123,22 @@ def test_a_document_is_stored_corrected_read_and_deleted(taught):
     assert taught.get(path).status_code == 404
 
 
+def test_an_id_with_a_line_break_names_no_other_document(taught):
+    taught.send_json("/v1/documents", [{"id": id, "text": SPORT} for id in ("a", "a\n")])
+
+    taught.delete("/v1/documents/a%0A")
+
+    assert [taught.get(f"/v1/documents/{id}").status_code for id in ("a", "a%0A")] == [200, 404]
+
+
+def test_json_that_calls_itself_plain_text_is_not_misread(reader):
+    body, headers = json.dumps(documents(2)), {"content-type": "text/plain;charset=UTF-8"}
+
+    answer = reader.post("/v1/documents", content=body, headers=headers)
+
+    assert (answer.status_code, "application/json" in answer.text) == (415, True)
+
+
 def test_documents_are_taken_before_there_is_a_model(site):
     assert site.send_json("/v1/documents", {"id": "d", "text": SPORT})["reason"] == "no_model"
     assert site.get("/readyz").json() == {"ok": True, "problems": []}

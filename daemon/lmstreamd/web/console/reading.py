@@ -60,6 +60,8 @@ def mark(text: str, evidence: Sequence[Evidence]) -> list[tuple[str, str]]:
     for found in sorted(evidence, key=lambda found: abs(found.contribution)):
         kind = "strong" if found.contribution >= largest / 2 else "weak"
         for start, end in found.spans:
+            if start >= len(text):
+                continue
             length = len(marks[start:end])
             marks[start:end] = ["against" if found.contribution < 0 else kind] * length
     runs = groupby(zip(text, marks, strict=True), key=lambda pair: pair[1])

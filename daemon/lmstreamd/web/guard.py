@@ -18,6 +18,7 @@ Headers = dict[bytes, bytes]
 
 PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
 SIGN_IN = "/sign-in"
+_SIGN_IN_BYTES = 16 << 10
 _SAFE_METHODS = frozenset({"GET", "HEAD"})
 
 
@@ -30,27 +31,16 @@ class Guard:
         self._credentials = credentials
         self._on_loopback = is_loopback(settings.host)
         self._names = frozenset(name.lower() for name in ["localhost", *settings.allowed_hosts])
-        self._too_large = (
-            f"The body is over {settings.max_body_bytes:,} bytes (http.max_body_bytes)."
-        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._check(scope) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, self._limited(receive), send)
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        app = self._check(scope) or self._app
+        return await app(scope, _limited(receive, self._body_limit(scope)), send)
 
-    def _limited(self, receive: Receive) -> Receive:
-        """For bodies of undeclared length. FastAPI's own limiter would hide the limit's name."""
-        received = 0
-
-        async def count() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > self._settings.max_body_bytes:
-                raise HTTPException(413, self._too_large)
-            return message
-
-        return count
+    def _body_limit(self, scope: Scope) -> int:
+        # Anyone may try to sign in, so that body is kept small.
+        return _SIGN_IN_BYTES if scope["path"] == SIGN_IN else self._settings.max_body_bytes
 
     def _check(self, scope: Scope) -> Response | None:
         headers: Headers = dict(scope["headers"])
@@ -61,7 +51,7 @@ class Guard:
             self._check_host(headers)
             or self._check_origin(scope, headers)
             or self._check_token(scope, headers)
-            or self._check_body(headers)
+            or _check_body(headers, self._body_limit(scope))
         )
 
     def _check_host(self, headers: Headers) -> Response | None:
@@ -110,12 +100,32 @@ class Guard:
             {"www-authenticate": "Bearer"},
         )
 
-    def _check_body(self, headers: Headers) -> Response | None:
-        if int(headers.get(b"content-length", 0)) > self._settings.max_body_bytes:
-            return error_response(413, self._too_large)
-        if headers.get(b"content-encoding", b"identity").lower() != b"identity":
-            return error_response(415, "Compressed bodies are not read: send no Content-Encoding.")
-        return None
+
+def _check_body(headers: Headers, limit: int) -> Response | None:
+    if int(headers.get(b"content-length", 0)) > limit:
+        return error_response(413, _too_large(limit))
+    if headers.get(b"content-encoding", b"identity").lower() != b"identity":
+        return error_response(415, "Compressed bodies are not read: send no Content-Encoding.")
+    return None
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
+    """For bodies of undeclared length. FastAPI's own limiter would not say what the limit is."""
+    received = 0
+
+    async def count() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise HTTPException(413, _too_large(limit))
+        return message
+
+    return count
+
+
+def _too_large(limit: int) -> str:
+    return f"The body is over {limit:,} bytes. For the API, http.max_body_bytes sets that limit."
 
 
 def is_loopback(address: str) -> bool:

@@ -89,6 +89,11 @@ def test_a_body_past_the_limit_is_refused(locked, body):
     assert "1,000 bytes" in answer.json()["error"]
 
 
+def test_a_stranger_cannot_send_a_large_body_to_the_sign_in_form(sqlite_url):
+    with serve(sqlite_url, token=TOKEN) as site:
+        assert site.post("/sign-in", data={"token": "x" * 20_000}).status_code == 413
+
+
 def test_a_compressed_body_is_refused_by_name(reader):
     answer = reader.post("/v1/classify", content=b"\x1f\x8b", headers={"content-encoding": "gzip"})
 

@@ -25,6 +25,7 @@ _NOTHING = "–"
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     page = _templates.get_template(template).render(
         query=dict(request.query_params),
+        release=request.app.version,
         has_token=request.app.state.credentials is not None,
         **values,
     )

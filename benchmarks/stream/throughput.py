@@ -7,7 +7,6 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.record import ROOT
 from benchmarks.stream.stage import Message, Stage, fasttext_model
 from lmstreamd.formats.records import Decoder
 
@@ -26,7 +25,7 @@ def peer(stage: Stage, name: str, messages: list[Message]) -> dict:
     with stage.rig() as rig:
         with rig.connect() as connection, connection.begin():
             connection.exec_driver_sql(TABLE)
-        worker = rig.launch(program=program, environment={"PYTHONPATH": str(ROOT)})
+        worker = rig.launch(program=program)
         return measure(stage, rig, worker, messages, "peer_results")
 
 

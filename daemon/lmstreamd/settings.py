@@ -46,15 +46,15 @@ class SettingsError(LmstreamError):
 class Http(Section):
     host: str = "127.0.0.1"
     """The address to listen on. Any but loopback needs a token."""
-    port: int = Field(8460, ge=0, le=65535)
+    port: int = Field(default=8460, ge=0, le=65535)
     """The port to listen on. 0 picks a free one, which the log names."""
     token: Secret | None = None
     """The token that the API and the console ask for."""
     token_file: Path | None = None
     """A file that holds the token."""
-    allowed_hosts: list[str] = Field([])
+    allowed_hosts: list[str] = Field(default=[])
     """Further names that the Host header may hold, such as a proxy's."""
-    allowed_origins: list[str] = Field([])
+    allowed_origins: list[str] = Field(default=[])
     """Further origins whose pages may send requests."""
     max_body_bytes: PositiveInt = 32 * 2**20
     """The largest request body."""
@@ -63,7 +63,7 @@ class Http(Section):
 class Kafka(Section):
     bootstrap_servers: str | None = None
     """Brokers as `host:port`, separated by commas. Unset: input comes over HTTP alone."""
-    group_id: str = Field("lmstream", min_length=1)
+    group_id: str = Field(default="lmstream", min_length=1)
     """The consumer group, shared by all replicas."""
     documents_topic: Topic = "lmstream.documents"
     """The topic that documents are read from."""
@@ -71,7 +71,7 @@ class Kafka(Section):
     """The topic that feedback is read from."""
     results_topic: Topic | Literal[""] = "lmstream.results"
     """The topic that results are written to. Empty: results go to SQL alone."""
-    batch_records: int = Field(5000, ge=1, le=100_000)
+    batch_records: int = Field(default=5000, ge=1, le=100_000)
     """The most records in one SQL transaction."""
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     """`PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`."""
@@ -93,11 +93,11 @@ class Kafka(Section):
     """The password of the private key."""
     ssl_password_file: Path | None = None
     """A file that holds the password of the private key."""
-    client: dict[str, Any] = Field({}, repr=False)
+    client: dict[str, Any] = Field(default={}, repr=False)
     """kafka-python options for every client."""
-    consumer: dict[str, Any] = Field({}, repr=False)
+    consumer: dict[str, Any] = Field(default={}, repr=False)
     """kafka-python options for the consumer."""
-    producer: dict[str, Any] = Field({}, repr=False)
+    producer: dict[str, Any] = Field(default={}, repr=False)
     """kafka-python options for the producer."""
 
     @model_validator(mode="after")
@@ -119,7 +119,7 @@ class Learning(Section):
     """How often the learner folds pending feedback and considers a rebuild."""
     swap_seconds: Duration = 1
     """How often each process looks for a new model."""
-    lease_seconds: float = Field(15, ge=1, le=3600)
+    lease_seconds: float = Field(default=15, ge=1, le=3600)
     """How long a silent learner keeps its lease before another process takes over."""
     feedback_wait_hours: Duration = 24
     """How long feedback without text waits for its document before it expires."""
@@ -150,7 +150,7 @@ class Settings(Section):
     """A file that holds the database URL."""
     role: Literal["all", "worker", "learner"] = "all"
     """`worker` never learns, `learner` never reads Kafka, `all` does both."""
-    workers: int = Field(1, ge=1, le=256)
+    workers: int = Field(default=1, ge=1, le=256)
     """How many processes read Kafka."""
     stuck_seconds: Duration = 120
     """How long a loop may stand still before liveness fails."""
@@ -186,13 +186,11 @@ class Settings(Section):
         _check_variables()
 
         class Loaded(cls, sources.BaseSettings):  # type: ignore[valid-type, misc]
-            model_config = sources.SettingsConfigDict(
-                env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=False
-            )
+            model_config = sources.SettingsConfigDict(env_prefix=PREFIX, env_nested_delimiter="__")
 
             @classmethod
-            def settings_customise_sources(cls, settings_cls: Any, **given: Any) -> tuple[Any, ...]:
-                file = sources.TomlConfigSettingsSource(settings_cls, path)
+            def settings_customise_sources(cls, *_: Any, **given: Any) -> tuple[Any, ...]:
+                file = sources.TomlConfigSettingsSource(cls, path)
                 return given["init_settings"], given["env_settings"], file
 
         try:
@@ -207,9 +205,8 @@ def describe(section: type[Section] = Settings) -> Iterator[tuple[str, Any, str]
     """Yield the dotted name, default and description of every setting."""
     for name, field in section.model_fields.items():
         if isinstance(field.default, Section):
-            yield from (
-                (f"{name}.{inner}", *rest) for inner, *rest in describe(type(field.default))
-            )
+            for inner, default, description in describe(type(field.default)):
+                yield f"{name}.{inner}", default, description
         elif dataclasses.is_dataclass(field.default):
             for option in dataclasses.fields(field.default):
                 yield f"{name}.{option.name}", option.default, option.metadata["help"]

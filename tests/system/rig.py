@@ -15,6 +15,7 @@ import sqlalchemy
 from confluent_kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+ROOT = Path(__file__).parents[2]
 PROGRAM = (sys.executable, "-m", "lmstreamd")
 
 
@@ -122,6 +123,8 @@ class Rig:
         ours = {
             f"LMSTREAM_{name.upper()}": str(x) for name, x in (self.settings | settings).items()
         }
+        # Saboteurs and peers are modules of this tree, but run in the rig's folder.
+        ours["PYTHONPATH"] = os.pathsep.join((str(ROOT), str(ROOT / "daemon")))
         return {n: x for n, x in os.environ.items() if not n.startswith("LMSTREAM_")} | ours
 
     def launch(self, *arguments, program=PROGRAM, environment=(), **settings):

@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import time
-from pathlib import Path
 
 from lmstream.building import Builder
 from lmstreamd.cli import main
@@ -15,10 +14,7 @@ from lmstreamd.store import Store
 
 def program(fault):
     """The options with which a rig launches such a replica."""
-    return {
-        "program": (sys.executable, "-m", __name__, fault),
-        "environment": {"PYTHONPATH": str(Path(__file__).parents[2])},
-    }
+    return {"program": (sys.executable, "-m", __name__, fault)}
 
 
 def _die(*_):

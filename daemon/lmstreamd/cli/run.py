@@ -40,7 +40,7 @@ class _StopRequests:
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Read Kafka with N processes.")
 @click.option("--child", is_flag=True, hidden=True)
 @click.pass_context
-def command(context: click.Context, child: bool, **flags: object) -> None:
+def command(context: click.Context, /, child: bool, **flags: object) -> None:
     """Run the daemon: classify documents, learn from feedback, serve the API and the console.
 
     With no Kafka configured, input comes over HTTP alone. SIGTERM or Ctrl-C finishes the batch in

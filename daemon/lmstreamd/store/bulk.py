@@ -25,11 +25,17 @@ def among(
     connection: Connection, column: sa.ColumnElement[Any], values: Collection[Any]
 ) -> sa.ColumnElement[bool]:
     """`column IN values` for any number of strings or integers, sent as one parameter."""
-    listed = sa.literal(json_text(list(values)), sa.Text)
-    if not is_postgres(connection):
-        return column.in_(sa.select(sa.func.json_each(listed).table_valued("value")))
-    elements = sa.select(sa.func.json_array_elements_text(sa.cast(listed, JSON)))
-    return column == sa.any_(sa.cast(sa.func.array(elements.scalar_subquery()), ARRAY(column.type)))
+    if is_postgres(connection):
+        return column == sa.any_(array(values, column.type))
+    listed = sa.func.json_each(json_text(list(values)))
+    return column.in_(sa.select(listed.table_valued("value")))
+
+
+def array(values: Collection[Any], kind: sa.types.TypeEngine[Any]) -> sa.ColumnElement[Any]:
+    """A PostgreSQL array."""
+    listed = sa.cast(sa.literal(json_text(list(values)), sa.Text), JSON)
+    elements = sa.select(sa.func.json_array_elements_text(listed)).scalar_subquery()
+    return sa.cast(sa.func.array(elements), ARRAY(kind))
 
 
 def remove(connection: Connection, column: sa.Column[Any], values: Collection[Any]) -> None:

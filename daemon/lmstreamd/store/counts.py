@@ -95,8 +95,24 @@ def _add(connection: Connection, table: Table, prefix: list[int], columns: list[
     bulk.add(connection, table, table.c.keys(), rows, _SUMS)
     documents = columns[table.c.keys().index("documents") - len(prefix)]
     if fallen := columns[0][documents < 0].tolist():
-        chosen = bulk.among(connection, table.c.term, fallen)
-        connection.execute(table.delete().where(*within, chosen, table.c.documents == 0))
+        _delete_zeros(connection, table, within, fallen)
+
+
+def _delete_zeros(
+    connection: Connection, table: Table, within: list[sa.ColumnElement[bool]], terms: list[int]
+) -> None:
+    zero = sa.and_(*within, table.c.documents == 0)
+    if not is_postgres(connection):
+        connection.execute(table.delete().where(zero, bulk.among(connection, table.c.term, terms)))
+        return
+    # Given a list of terms and no statistics yet, PostgreSQL tests every row against the list.
+    # A subquery for each term leaves it only the primary key.
+    place = sa.literal_column("ctid", sa.Text)
+    listed = sa.func.unnest(bulk.array(terms, table.c.term.type)).table_valued("term")
+    listed = listed.render_derived("listed")
+    found = sa.select(place).where(zero, table.c.term == listed.c.term).correlate_except(table)
+    places = sa.select(found.scalar_subquery()).select_from(listed).scalar_subquery()
+    connection.execute(table.delete().where(place == sa.any_(sa.func.array(places))))
 
 
 def _rows(prefix: list[int], columns: list[Any]) -> Iterator[tuple[Any, ...]]:

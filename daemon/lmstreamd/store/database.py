@@ -20,12 +20,13 @@ _ATTEMPTS = 8
 _BUSY_SECONDS = 30
 _DOCUMENTS_LOCK = int.from_bytes(b"lmstream")
 
-# Everything is local to the transaction, so that a pooler may hand the session on. Writers only
+# Everything is local to the transaction, so that a pooler may hand the session on. We
 # look rows up by key, and the planner's statistics lag behind a table that grows fast.
 _BEGIN_WRITE = """SELECT set_config('application_name', 'lmstream write', true),
     set_config('TimeZone', 'UTC', true), set_config('lock_timeout', '5s', true),
     set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"""
-_BEGIN_READ = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off"
+_BEGIN_READ = """SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+    SET LOCAL enable_seqscan = off; SET LOCAL jit = off"""
 _EVICT_STALLED_WRITERS = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user
     AND application_name = 'lmstream write' AND wait_event_type = 'Client'

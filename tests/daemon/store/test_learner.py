@@ -131,7 +131,8 @@ def test_a_fold_whose_commit_went_unheard_still_reaches_the_model(trained, monke
 
 
 def test_a_fold_wakes_the_rebuild_and_a_publish_swaps_at_once(store):
-    rig = Rig(store, on_change=lambda: rig.learner.rebuild()).train()
+    rig = Rig(store, on_change=lambda: rig.learner.rebuild())
+    rig.train()
     rig.label("s1", "space", text=SPACE)
     assert rig.predict(SPACE) == ["space"]
     version = rig.served.current

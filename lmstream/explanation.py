@@ -27,8 +27,13 @@ class Evidence:
     spans: list[tuple[int, int]]
 
 
-def explain(scorer: Scorer, text: str, number: int | None, limit: int) -> list[Evidence]:
-    """The `limit` largest contributions, for or against, with the most favourable first."""
+def explain(
+    scorer: Scorer, text: str, number: int | None, chosen: Ints, limit: int
+) -> list[Evidence]:
+    """The `limit` largest contributions, for or against, with the most favourable first.
+
+    The rival is the best other class. Classes that were `chosen` together are not rivals.
+    """
     unit, order = scorer.tokenizer.unit, scorer.tokenizer.order
     tokens, spans = locate([text], unit)
     bags, known = scorer.bags(tokens)
@@ -37,7 +42,7 @@ def explain(scorer: Scorer, text: str, number: int | None, limit: int) -> list[E
     ranking = np.argsort(-scorer.score_bags(bags, known)[0], stable=True)
     number = int(ranking[0]) if number is None else number
     contrast = np.zeros(len(ranking))
-    contrast[ranking[ranking != number][:1]] = -1
+    contrast[ranking[~np.isin(ranking, chosen if number in chosen else number)][:1]] = -1
     contrast[number] = 1
 
     # A context's backoff weight is put down to the n-gram that it spells.

@@ -53,9 +53,9 @@ class Model:
         numbers = {identity(name): number for number, name in enumerate(self.classes)}
         if label is not None and identity(label) not in numbers:
             raise LmstreamError(f"the model has no class {label!r}")
-        return explain(
-            self.scorer, text, None if label is None else numbers[identity(label)], limit
-        )
+        number = None if label is None else numbers[identity(label)]
+        chosen = [numbers[identity(name)] for name in self.classify([text])[0].labels]
+        return explain(self.scorer, text, number, np.array(chosen, np.int64), limit)
 
     def to_bytes(self) -> bytes:
         return model_file.encode(self.classes, self.options, self.report, self.scorer, self.rule)

@@ -17,8 +17,10 @@ from lmstream.margin.stems import NONE, with_stems
 LEAST_DOCUMENTS = 2
 # A block is left out if it moves the score of a typical document by less than this.
 NEGLIGIBLE = 0.001
-# A class of n examples gains RARE_CLASS_OFFSET / sqrt(n): few examples understate its scores.
-RARE_CLASS_OFFSET = 0.6
+# Few examples understate a class's scores, so their distance from NO_EVIDENCE, just beyond the
+# negative margin, is stretched by 1 + RARE_CLASS_GAIN / sqrt(examples), relative to the largest.
+RARE_CLASS_GAIN = 3.0
+NO_EVIDENCE = -1.1
 
 
 class _Blocks(NamedTuple):
@@ -47,7 +49,8 @@ class Problem:
         self._frequencies = np.bincount(self._vectors.features, minlength=rows).astype(np.int32)
         class_sizes = self._truth.sum(axis=0)
         self._by_size = np.argsort(-class_sizes, stable=True)
-        self._offsets = (RARE_CLASS_OFFSET / np.sqrt(np.maximum(class_sizes, 1))).astype(np.float32)
+        gains = 1 + RARE_CLASS_GAIN / np.sqrt(np.maximum(class_sizes, 1))
+        self._gains = gains / gains.min()
 
     def fit(self, costs: Sequence[float], duals: Floats, tolerance: float) -> list[MarginLayer]:
         """A layer for each cost. `duals`, per example and class, is the start and is updated."""
@@ -67,12 +70,15 @@ class Problem:
             start = np.zeros_like(signs)
             start[:, : len(classes)] = duals[:, classes]
             start *= start * signs > 0  # a changed label starts afresh
+            gains = np.ones(LANES, np.float32)
+            gains[: len(classes)] = self._gains[classes]
             solved = []
             for cost in costs:
                 biases = solve(self._vectors, signs, table, start, cost, tolerance)
                 table[self._stemmed, 0] += table[self._stem_rows, 0]
                 negligible = NEGLIGIBLE * self._typical_length
-                solved.append(_Blocks(*_quantise(table[: len(self.features)], negligible), biases))
+                blocks = _quantise(table[: len(self.features)], gains, negligible)
+                solved.append(_Blocks(*blocks, gains * (biases - NO_EVIDENCE) + NO_EVIDENCE))
             duals[:, classes] = start[:, : len(classes)]
             yield solved
 
@@ -83,7 +89,7 @@ class Problem:
         columns = np.argsort(self._by_size).astype(np.int32)
         return MarginLayer(
             columns,
-            biases[columns] + self._offsets,
+            biases[columns],
             starts_of(np.bincount(features, minlength=len(self.features))).astype(np.int32),
             offsets[order].astype(np.int32),
             scales[order],
@@ -92,17 +98,19 @@ class Problem:
 
 
 @kernel
-def _quantise(table: Floats, negligible: float) -> tuple[Ints, Floats, Ints]:
+def _quantise(table: Floats, gains: Floats, negligible: float) -> tuple[Ints, Floats, Ints]:
     features, scales = np.empty(len(table), np.int32), np.empty(len(table), np.float32)
     weights = np.empty((len(table), LANES), np.int8)
     kept = 0
     for feature in range(len(table)):
         largest = np.float32(0)
         for lane in range(LANES):
-            largest = max(largest, abs(table[feature, 0, lane]))
+            largest = max(largest, abs(table[feature, 0, lane] * gains[lane]))
         if largest > negligible:
             features[kept], scales[kept] = feature, largest / 127
             for lane in range(LANES):
-                weights[kept, lane] = np.rint(table[feature, 0, lane] * (127 / largest))
+                weights[kept, lane] = np.rint(
+                    table[feature, 0, lane] * gains[lane] * (127 / largest)
+                )
             kept += 1
     return features[:kept].copy(), scales[:kept].copy(), weights[:kept].copy()

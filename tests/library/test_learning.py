@@ -143,6 +143,14 @@ def test_the_number_of_labels_follows_the_data_unless_set(options, expected):
     assert set(chosen[0]) <= {"sport", "finance"}
 
 
+def test_one_chosen_label_is_not_evidence_against_another():
+    model = lmstream.train(*with_pairs(300))
+    text = "goal match team bank stock rate"
+    for label, word in [("sport", "goal"), ("finance", "bank")]:
+        evidence = {each.ngram: each.contribution for each in model.explain(text, label, 100)}
+        assert evidence[word] > 2 * -min(evidence.values())
+
+
 def test_more_than_five_chosen_classes_all_have_probabilities():
     names = [f"c{number}" for number in range(40)]
     texts = [*names, " ".join(names[:7])] * 5

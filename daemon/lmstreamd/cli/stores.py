@@ -20,7 +20,7 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON, fo
 NUMBER = click.IntRange(1, 2**63 - 1)
 
 
-class _Text(click.ParamType):
+class _Text(click.ParamType[str]):
     """An argument that is cleaned as the same text in a record would be."""
 
     name = "text"
@@ -29,7 +29,7 @@ class _Text(click.ParamType):
         return clean(value)
 
 
-class _Instant(click.ParamType):
+class _Instant(click.ParamType[datetime]):
     name = "time"
 
     def convert(

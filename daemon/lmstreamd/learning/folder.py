@@ -17,7 +17,7 @@ from lmstreamd.store.errors import FencedError
 from lmstreamd.store.folding import Backlog, Fold, Judgement
 from lmstreamd.store.state import Lease, State
 
-Progress = Callable[[str, float | None], object]
+Progress = Callable[[str, float | None], None]
 log = structlog.get_logger()
 
 

@@ -119,8 +119,8 @@ class Rebuilder:
         except ModelFileError:
             return Builder(self._options)
         builder.doubts = [
-            Doubt(**doubt | {"labels": tuple(doubt["labels"])})
-            for doubt in self._store.models.doubts(last)
+            Doubt(x["id"], tuple(x["labels"]), x["predicted"], x["probability"])
+            for x in self._store.models.doubts(last)
         ]
         return builder
 

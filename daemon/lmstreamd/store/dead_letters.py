@@ -86,7 +86,7 @@ class DeadLetters:
         self._database.write(_set, [number], reason=_storable(reason))
 
 
-def _set(connection: Connection, numbers: Collection[int], **values: object) -> None:
+def _set(connection: Connection, /, numbers: Collection[int], **values: object) -> None:
     chosen = bulk.among(connection, refused.c.seq, numbers)
     connection.execute(refused.update().where(chosen).values(values))
 

@@ -201,7 +201,8 @@ def _backlog(connection: Connection, state: State, characters: int) -> Backlog |
 
 
 def _histories(connection: Connection, ids: Collection[str]) -> dict[str, list[Event]]:
-    query = sa.select(*ledger.c[Event.__struct_fields__[:-1]], ledger.c.text.is_not(None))
+    columns = [*ledger.c[Event.__struct_fields__[:-1]], ledger.c.text.is_not(None)]
+    query = sa.select(*columns)
     rows = connection.execute(query.where(bulk.among(connection, ledger.c.id, ids))).all()
     histories = defaultdict(list)
     for event in sorted((Event(*row) for row in rows), key=lambda event: event.seq):

@@ -198,7 +198,10 @@ def read_classes(connection: Connection) -> list[ClassInfo]:
 
 
 def _class_of(connection: Connection, label: str) -> str | None:
-    return connection.scalar(sa.select(aliases.c.name).filter_by(identity=identity(label)))
+    name: str | None = connection.scalar(
+        sa.select(aliases.c.name).filter_by(identity=identity(label))
+    )
+    return name
 
 
 def _redirect(

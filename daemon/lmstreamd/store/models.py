@@ -51,7 +51,7 @@ class Models:
 
     def current(self) -> int | None:
         with self._database.read() as connection:
-            return connection.scalar(sa.select(state.c.current_version))
+            return read_state(connection).current_version
 
     def history(self, limit: int | None = None) -> list[ModelInfo]:
         """Newest first."""
@@ -61,7 +61,8 @@ class Models:
 
     def last_built(self) -> int | None:
         with self._database.read() as connection:
-            return connection.scalar(_LAST_BUILT)
+            version: int | None = connection.scalar(_LAST_BUILT)
+        return version
 
     def doubts(self, version: int) -> list[dict[str, Any]]:
         query = sa.select(model_versions.c.doubts).filter_by(version=version)

@@ -61,7 +61,8 @@ class Review:
             ids = _spread(unsure, sampled)
             query = sa.select(*documents.c[ReviewItem.__struct_fields__[:-1]])
             rows = connection.execute(query.where(bulk.among(connection, documents.c.id, ids)))
-            items = {row.id: ReviewItem(*row, row.id in kept or row.id in drawn) for row in rows}
+            chance = {*kept, *drawn}
+            items = {x.id: ReviewItem(**x._asdict(), sampled=x.id in chance) for x in rows}
         if drawn:
             self._database.write(bulk.insert, samples, ["id"], list(zip(drawn)))
         return [items[id] for id in ids]

@@ -60,7 +60,7 @@ def lock_state(connection: Connection) -> State:
     return read_state(connection)
 
 
-def set_state(connection: Connection, **values: Any) -> None:
+def set_state(connection: Connection, /, **values: Any) -> None:
     connection.execute(state.update().values(values))
 
 
@@ -69,7 +69,9 @@ def begin_edit(connection: Connection) -> None:
     set_state(connection, edits=state.c.edits + 1)
 
 
-def fence(connection: Connection, lease: Lease, seen: State | None = None, **values: Any) -> None:
+def fence(
+    connection: Connection, /, lease: Lease, seen: State | None = None, **values: Any
+) -> None:
     """Renew the lease and set `values`, unless the lease, or what was `seen`, has moved on.
 
     The row stays locked until the commit, so the lease cannot change hands before then.

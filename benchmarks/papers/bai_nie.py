@@ -1,11 +1,13 @@
 """Bai and Nie's tables 1 to 5, their figure 1 and their significance tests, on Reuters."""
 
+import re
 from collections import Counter
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from benchmarks import corpora, record
 from lmstream import Options
@@ -34,6 +36,7 @@ _2K, _SCUT = {"max_features": 2000}, {"decision": "scut"}
 
 NB = Row("Naive Bayes", _NB, (0.6990, 0.8668, 0.7739, 0.1838, 0.00563))
 NB_2K = Row("Naive Bayes, 2,000 features", _NB | _2K, (0.7145, 0.8861, 0.7911, 0.3594, 0.00520))
+NB_STOPPED = NB._replace(name="Naive Bayes, stop list", options=_NB | {"text": "stop-list"})
 NB_SCUT = Row(
     "Naive Bayes, 2,000 features, Scut",
     _NB | _2K | _SCUT,
@@ -52,7 +55,7 @@ SJM_SCUT = Row(
 STS_SCUT = Row("Scaled two-stage, Scut", _STS | _SCUT, (0.7631, 0.8788, 0.8169, 0.4470, 0.00471))
 
 TABLES = {
-    1: [NB, NB_2K, NB_SCUT],
+    1: [NB, NB_STOPPED, NB_2K, NB_SCUT],
     2: [JM, DIRICHLET, ABSOLUTE, TS],
     3: [TS, TS_SCUT],
     4: [JM, SJM, TS, STS],
@@ -79,10 +82,19 @@ def _reuters(split: str) -> Corpus:
     return Corpus(*corpora.load("reuters", split))
 
 
+def _without_stop_words(corpus: Corpus) -> Corpus:
+    words = (re.findall("[a-z]+", text.lower()) for text in corpus.texts)
+    kept = [" ".join(word for word in some if word not in ENGLISH_STOP_WORDS) for some in words]
+    return Corpus(kept, corpus.labels)
+
+
 def measure(options: dict[str, Any]) -> Evaluation:
     """The same as `lmstream evaluate --no-refine --order 1 --decision rcut` with these options."""
-    chosen = Options(**{"refine": False, "order": 1, "decision": "rcut"} | options)
-    return evaluate(_reuters("train"), _reuters("test"), Configuration(chosen))
+    chosen = {"refine": False, "order": 1, "decision": "rcut"} | options
+    train, test = _reuters("train"), _reuters("test")
+    if chosen.pop("text", None) == "stop-list":
+        train, test = _without_stop_words(train), _without_stop_words(test)
+    return evaluate(train, test, Configuration(Options(**chosen)))
 
 
 def run(again: bool) -> None:

@@ -1,5 +1,4 @@
 # From the repository's root: docker build -f deploy/container/Dockerfile -t lmstream:0.1.0 .
-# Not Alpine: resiliparse has no wheel for musl.
 FROM python:3.11-slim AS build
 RUN pip install --no-cache-dir uv
 ENV UV_PROJECT_ENVIRONMENT=/opt/lmstream UV_COMPILE_BYTECODE=1

@@ -99,8 +99,8 @@ def reuters():
 
 def test_the_default_model_beats_a_linear_svm_on_reuters(reuters):
     figures = summary(*reuters)
-    assert figures["micro_f1"] >= 0.885
-    assert figures["macro_f1"] >= 0.600
+    assert figures["micro_f1"] >= 0.895
+    assert figures["macro_f1"] >= 0.620
     assert figures["calibration_error"] <= 0.03
 
 

@@ -40,7 +40,7 @@ PUBLISHED: dict[Unit, list[tuple[float, ...]]] = {
 }
 PUBLISHED_BASELINES = {"Rocchio": 0.8638, "Naive Bayes": 0.8654}
 _BASELINES = {
-    "Rocchio": Configuration(Options(unit="word"), rocchio=True),
+    "Rocchio": Configuration(Options(unit="word", order=1), rocchio=True),
     "Naive Bayes": Configuration(
         Options(unit="word", order=1, smoothing="laplace", refine=False, decision="rcut")
     ),

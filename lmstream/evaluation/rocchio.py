@@ -17,18 +17,20 @@ from lmstream.counts import count
 from lmstream.errors import TrainingError
 from lmstream.labels import Example
 from lmstream.quality import indicator
-from lmstream.text.tokenizer import Tokenizer, Unit
+from lmstream.text.tokenizer import Tokenizer
 
 ALPHA, BETA = 16, 4
 
 
 class Rocchio:
-    def __init__(self, texts: Sequence[str], labels: Sequence[Sequence[str]], unit: Unit) -> None:
+    def __init__(
+        self, texts: Sequence[str], labels: Sequence[Sequence[str]], tokenizer: Tokenizer
+    ) -> None:
         self.classes = tuple(sorted({label for some in labels for label in some}))
         if not self.classes:
-            raise TrainingError("No example has a label.")
-        self._tokenizer = Tokenizer(unit, order=1)
-        terms = count((Example("", text, ()) for text in texts), self._tokenizer).terms
+            raise TrainingError("there is nothing to learn: no example has a label")
+        self._tokenizer = tokenizer
+        terms = count((Example("", text, ()) for text in texts), tokenizer).terms
         self._keys = terms.keys
         self._idf: Floats = np.log(len(texts) / terms.documents)
 

@@ -41,8 +41,8 @@ class Configuration:
 
     def __post_init__(self) -> None:
         chosen = self._chosen_options()
-        if self.rocchio and (unused := sorted(chosen.keys() - {"unit"})):
-            raise OptionsError(f"the Rocchio baseline takes a unit, but no {' or '.join(unused)}")
+        if self.rocchio and (unused := sorted(chosen.keys() - {"unit", "order"})):
+            raise OptionsError(f"the Rocchio baseline takes no {' or '.join(unused)}")
         for name in ("decision", "multi_label", "target_precision"):
             if self.pcut and name in chosen:
                 raise OptionsError(f"decision pcut cannot go with {name} {chosen[name]}")
@@ -83,7 +83,7 @@ def evaluate(
     }
     system: Model | Rocchio
     if configuration.rocchio:
-        system = Rocchio(*train, configuration.options.unit)
+        system = Rocchio(*train, configuration.options.tokenizer)
     else:
         system = train_model(*train, progress=progress, **asdict(configuration.options))
         details["parameters"] = system.report["parameters"]

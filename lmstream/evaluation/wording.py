@@ -47,14 +47,11 @@ def sentences(summary: Summary) -> Iterator[str]:
     if "folds" in summary:
         scores = [fold["micro_f1"] for fold in summary["folds"]]
         yield (
-            f"{len(scores)}-fold cross-validation on {documents:,} documents in {len(classes):,} "
-            f"classes. Micro F1 by fold: {min(scores):.4f} to {max(scores):.4f}."
+            f"{len(scores)}-fold cross-validation on {documents:,} documents. "
+            f"Micro F1 by fold: {min(scores):.4f} to {max(scores):.4f}."
         )
     else:
-        yield (
-            f"Trained on {summary['examples']:,} documents and tested on {documents:,}, "
-            f"in {len(classes):,} classes."
-        )
+        yield f"Documents: {summary['examples']:,} for training, {documents:,} for testing."
     yield f"Options: {_listed(summary['configuration'])}."
     if "against" in summary:
         yield f"Against: {_listed(summary['against']['configuration'])}."

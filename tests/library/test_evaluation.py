@@ -22,6 +22,7 @@ from lmstream.evaluation import (
 from lmstream.evaluation.pcut import pcut
 from lmstream.evaluation.report import render
 from lmstream.evaluation.rocchio import Rocchio
+from lmstream.text.tokenizer import Tokenizer
 
 TRAIN = Corpus(
     [f"{words} n{n}" for n in range(10) for words in ("goal match team", "bank stock rate")],
@@ -105,7 +106,7 @@ def test_pcut_gives_each_class_its_share_whatever_the_documents_scale():
 
 
 def test_rocchio_matches_joachims_formula():
-    rocchio = Rocchio(["x x y", "y z", "z"], [["a"], ["b"], ["b"]], "word")
+    rocchio = Rocchio(["x x y", "y z", "z"], [["a"], ["b"], ["b"]], Tokenizer(order=1))
 
     def unit(vector):
         return vector / np.linalg.norm(vector)

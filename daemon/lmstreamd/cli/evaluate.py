@@ -138,7 +138,7 @@ def _configuration(
     pcut = flags.get("decision") == "pcut"
     if pcut:
         flags = flags | {"decision": "auto"}
-    base = Options(unit=configured.unit) if baseline else configured
+    base = Options(unit=configured.unit, order=1) if baseline else configured
     return Configuration(dataclasses.replace(base, **flags), pcut, rocchio=bool(baseline))
 
 

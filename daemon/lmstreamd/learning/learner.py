@@ -24,7 +24,8 @@ from lmstreamd.store.errors import FencedError, UnavailableError
 from lmstreamd.store.state import LEASE_LOST, Lease, State
 
 # A larger fold writes fewer rows in all, but on SQLite it keeps workers waiting for longer.
-SHARED_FOLD_CHARACTERS = 1_000_000
+SQLITE_FOLD_CHARACTERS = 1_000_000
+POSTGRES_FOLD_CHARACTERS = 4_000_000
 BULK_FOLD_CHARACTERS = 24_000_000
 # While a backlog is being folded, a model would be out of date before it was built.
 _PATIENCE_SECONDS = 60
@@ -96,10 +97,12 @@ class Learner:
             if term:
                 self._store.leases.release(term.lease)
 
-    def learn(
-        self, progress: Progress | None = None, characters: int = SHARED_FOLD_CHARACTERS
-    ) -> int:
+    def learn(self, progress: Progress | None = None, characters: int | None = None) -> int:
         """Fold until nothing is pending. Gives the number of events settled."""
+        postgres = self._store.database.postgres
+        characters = characters or (
+            POSTGRES_FOLD_CHARACTERS if postgres else SQLITE_FOLD_CHARACTERS
+        )
         settled = 0
         # A fenced fold has changed nothing. The next turn plans it again, if the lease still holds.
         with self._folding, suppress(FencedError):

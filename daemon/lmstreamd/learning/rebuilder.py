@@ -52,7 +52,6 @@ class Rebuilder:
             return None
         if paced and not self._pace.allows(started):
             return None
-        self._mirror.refresh()
         # Halfway through a rename, a class would be served under both of its names.
         if self._store.folding.is_refolding():
             return None

@@ -77,10 +77,9 @@ def _name_new_labels(labels: Iterable[str], backlog: Backlog, fold: Fold) -> Non
 
 def _mark_texts(history: list[Event], needed: set[str | None], fold: Fold) -> None:
     for event in history:
-        if not event.has_text:
-            continue
         spare = event.content_hash not in needed
-        if event.outcome == "erased":
+        # The hash outlives an expired text, which an old model may still have learnt.
+        if event.outcome == "erased" and event.content_hash:
             fold.erased.append(event.seq)
-        elif spare != (event.spare_since is not None):
+        elif event.has_text and spare != (event.spare_since is not None):
             fold.spare[event.seq] = spare

@@ -120,7 +120,9 @@ def _advance(old: _Mark | None, key: str | None, at: Position | None, now: int) 
     if old and old.erased:
         return None
     if at is None:
-        return _Mark(key, None, None, max(now, old.time) if old else now)
+        return (
+            _Mark(old.key, None, None, max(now, old.time)) if old else _Mark(key, None, None, now)
+        )
     time = min(max(at.timestamp, 0) * 1000, _LATEST_TIME)
     new = _Mark(key, f"{at.topic}/{at.partition}", at.offset, time)
     if old is None or time > old.time:

@@ -130,6 +130,11 @@ def is_postgres(connection: Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
+def size_of(connection: Connection, text: sa.ColumnElement[str]) -> sa.ColumnElement[int]:
+    """Roughly a text's length. PostgreSQL knows its bytes without unpacking it."""
+    return (sa.func.octet_length if is_postgres(connection) else sa.func.length)(text)
+
+
 def lock_documents(connection: Connection, *, alone: bool) -> None:
     """Order the arrival of documents against changes of their labels, until the commit.
 

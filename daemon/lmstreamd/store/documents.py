@@ -11,7 +11,7 @@ from lmstreamd.messages import Document, Result
 from lmstreamd.store import bulk, results
 from lmstreamd.store.activity import Traffic, minute_of
 from lmstreamd.store.batch import Current
-from lmstreamd.store.database import Database, lock_documents
+from lmstreamd.store.database import Database, lock_documents, size_of
 from lmstreamd.store.schema import AWAITS_MODEL, HUMAN, documents, further_labels, state
 from lmstreamd.store.state import read_state, set_state
 
@@ -101,7 +101,7 @@ def _load(
     connection: Connection, numbers: Sequence[int], version: int
 ) -> tuple[dict[int, Document], int | None]:
     """Those that `version` has not scored, as many as fit a batch, and the last number covered."""
-    wanted = sa.select(documents.c.seq, sa.func.length(documents.c.text)).where(
+    wanted = sa.select(documents.c.seq, size_of(connection, documents.c.text)).where(
         bulk.among(connection, documents.c.seq, numbers),
         documents.c.text.is_not(None),
         documents.c.model_version.is_distinct_from(version),

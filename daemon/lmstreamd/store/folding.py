@@ -13,13 +13,15 @@ from lmstream.counts import Counts
 from lmstreamd.store import bulk, counts, results, schema
 from lmstreamd.store.activity import add_accuracy
 from lmstreamd.store.columns import json_text, now, time_text
-from lmstreamd.store.database import Database, lock_documents
+from lmstreamd.store.database import Database, lock_documents, size_of
 from lmstreamd.store.examples import Standing, standing_examples
 from lmstreamd.store.ledger import PENDING, WAITING, annotated_ids
 from lmstreamd.store.schema import ledger, refolds, samples
 from lmstreamd.store.state import Lease, State, check_lease, fence
 
 _BATCH_EVENTS = 20_000
+_EVENT_CHARACTERS = 100  # what an event costs besides its text
+_TYPICAL_CHARACTERS = 2000  # stands in for a text that is to be taken out
 
 
 class Event(Struct, gc=False):
@@ -154,28 +156,30 @@ class Folding:
             return connection.scalar(sa.select(sa.func.min(refolds.c.seq))) is not None
 
 
+def _oldest(connection: Connection, room: int) -> tuple[list[sa.Row[Any]], bool]:
+    """The pending events that fit, and whether there may be more."""
+    size = sa.func.coalesce(size_of(connection, ledger.c.text), _TYPICAL_CHARACTERS).label("size")
+    query = sa.select(*ledger.c["seq", "id", "annotation"], size).where(PENDING)
+    taken = []
+    with connection.execute(query.order_by(ledger.c.seq).limit(_BATCH_EVENTS)) as rows:
+        for row in rows:
+            taken.append(row)
+            room -= row.size + _EVENT_CHARACTERS
+            if room <= 0:
+                break
+    return taken, room <= 0 or len(taken) == _BATCH_EVENTS
+
+
 def _backlog(connection: Connection, state: State, characters: int) -> Backlog | None:
-    # The size of the text that a fold takes out is not known yet, so it counts as typical.
-    typical = 2000
-    most = min(_BATCH_EVENTS, max(characters // 200, 1))
-    due = sa.select(refolds).order_by(refolds.c.seq).limit(max(characters // typical, 1))
+    due = sa.select(refolds).order_by(refolds.c.seq).limit(characters // _TYPICAL_CHARACTERS + 1)
     again = connection.execute(due).all()
-    size = sa.func.coalesce(sa.func.length(ledger.c.text), typical).label("size")
-    pending = sa.select(*ledger.c["seq", "id", "annotation"], size).where(PENDING)
-    ids, deletions, room = dict.fromkeys(row.id for row in again), {}, characters
-    oldest = connection.execute(pending.order_by(ledger.c.seq).limit(most)).all()
-    for row in oldest:
-        if room <= 0:
-            break
-        room -= row.size
-        if row.id is None:
-            deletions[row.seq] = row.annotation
-        else:
-            ids[row.id] = None
-    if not ids and not deletions:
+    pending, full = _oldest(connection, characters)
+    if not again and not pending:
         return None
+    ids = {row.id for row in (*again, *pending) if row.id is not None}
+    deletions = {row.seq: row.annotation for row in pending if row.id is None}
     if deletions:
-        ids |= dict.fromkeys(annotated_ids(connection, deletions.values()))
+        ids.update(annotated_ids(connection, deletions.values()))
 
     histories = _histories(connection, ids)
     annotations = {event.annotation for events in histories.values() for event in events} - {None}
@@ -196,7 +200,7 @@ def _backlog(connection: Connection, state: State, characters: int) -> Backlog |
         {row.identity: row.name for row in connection.execute(sa.select(schema.aliases)).all()},
         set(connection.scalars(classes).all()),
         set(connection.scalars(drawn)),
-        full=room <= 0 or len(oldest) == most,
+        full,
     )
 
 

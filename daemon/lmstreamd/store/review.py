@@ -18,7 +18,7 @@ from lmstreamd.store.ledger import PENDING
 from lmstreamd.store.results import certainty
 from lmstreamd.store.schema import HUMAN, UNSCORED, documents, ledger, samples, state
 
-_CANDIDATES = 300
+_CANDIDATES = 1000
 """How many of a band's newest documents are compared, beyond those that are wanted."""
 _DRAWS = 5
 
@@ -103,16 +103,20 @@ def _draw(connection: Connection, wanted: int, taken: set[str]) -> list[str]:
 def _least_certain(
     connection: Connection, wanted: int, label: str | None, taken: set[str]
 ) -> list[str]:
-    query = sa.select(*documents.c["id", "labels", "probabilities", "reason"]).where(_REVIEWABLE)
-    query = query.order_by(documents.c.classified_at.desc())
-    query = query.limit(wanted + len(taken) + _CANDIDATES)
+    columns = documents.c["id", "labels", "probabilities", "reason"]
+    query = sa.select(*columns, _REVIEWABLE.label("reviewable"))
+    query = query.order_by(documents.c.classified_at.desc()).limit(
+        wanted + len(taken) + _CANDIDATES
+    )
     if label:
-        query = query.filter_by(label=label)
+        query = query.where(documents.c.label == label)
     ids: list[str] = []
     for band in range(UNSCORED, HUMAN):
         if len(ids) >= wanted:
             break
-        rows = sorted(connection.execute(query.filter_by(band=band)).all(), key=_certainty)
+        # Filtering in SQL would walk a whole band of empty or expired texts.
+        newest = connection.execute(query.where(documents.c.band == band)).all()
+        rows = sorted((row for row in newest if row.reviewable), key=_certainty)
         ids += _unanswered(connection, [row.id for row in rows if row.id not in taken])
     return ids[:wanted]
 

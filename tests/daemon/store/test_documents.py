@@ -68,9 +68,10 @@ def test_a_deletion_leaves_a_marker(rig):
 @pytest.mark.parametrize("key", ["k", secrets.token_hex(4000)], ids=["short", "long"])
 def test_a_tombstone_finds_its_documents_by_key(rig, key):
     rig.send("d1", SPORT, position(1), key)
+    rig.send("d1", FINANCE)
     rig.send("d2", SPORT, position(2), "other")
     same_batch = rig.scored(document("d3", SPORT), position(3), key)
-    published = rig.store.write(Batch([same_batch, Deleted(Deletion(key), position(4))]))
+    published = rig.store.write(Batch([same_batch, Deleted(Deletion(key), position(4, 2**50))]))
     assert published == {"d1": None, "d3": None}
     assert rig.sql("SELECT id FROM results") == [("d2",)]
 

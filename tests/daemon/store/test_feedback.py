@@ -217,3 +217,12 @@ def test_feedback_is_scored_before_it_is_learnt_with_the_random_sample_apart(sto
     assert rig.sql(judged) == [("drawn", True, True), ("other", False, False)]
     rollup = "SELECT sampled, judged, correct FROM accuracy_rollup ORDER BY sampled"
     assert rig.sql(rollup) == [(False, 1, 0), (True, 1, 1)]
+
+
+def test_a_backlog_is_folded_in_steps_to_the_same_counts(rig):
+    examples = [(f"{SPORT} w{n}", f"c{n % 3}") for n in range(12)]
+    rig.tell(*(Feedback(text, (label,), text=text) for text, label in examples))
+    rig.learner.hold()
+    assert rig.learner.learn(characters=300) == 12
+    assert rig.store.state().revision == 4
+    assert rig.counts() == fresh_count(*examples)

@@ -78,3 +78,14 @@ def test_old_traffic_is_merged_into_hours(rig, expire):
 def test_retention_stops_when_told(rig, expire):
     rig.send("d1", SPORT)
     assert not any(expire(31, stop=lambda: True).values())
+
+
+def test_erasure_drops_a_model_that_learnt_a_text_which_has_since_expired(trained, expire):
+    trained.label("s1", "space", text=SPACE)
+    trained.store.models.rollback(trained.publish())
+    trained.label("s1", retract=True)
+    trained.publish()
+    expire(31)
+    trained.store.labels.erase("s1")
+    trained.publish()
+    assert trained.sql("SELECT version, is_current FROM models") == [(4, True)]

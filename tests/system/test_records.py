@@ -30,7 +30,7 @@ def test_every_record_ends_as_a_result_a_deletion_or_a_dead_letter(rig):
 
     rig.send("documents", None, key="d0", partition=0)
     rig.send("documents", None, b"")
-    rig.send("feedback", b"{", {"id": "d1", "labels": 7})
+    rig.send("feedback", b"{", {"id": "d1"})
     rig.drain()
     assert rig.rows("SELECT id FROM results") == [("d1",)]
     assert count(rig, "dead_letters") == 7

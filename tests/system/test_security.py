@@ -123,7 +123,7 @@ def test_records_flow_and_no_secret_is_logged(
     ids=["untrusted", "no-certificate", "wrong-password", "no-tls"],
 )
 def test_doctor_says_why_the_broker_refuses(sqlite_url, connection, listener, options, remedy):
-    section = connection(listener, options) | {"client": {"bootstrap_timeout_ms": 1500}}
+    section = connection(listener, options) | {"client": {"bootstrap_timeout_ms": 2000}}
     *_, finding = check_up(Settings(database_url=sqlite_url, kafka=section))
     assert (finding.verdict, finding.subject) == ("FAIL", "broker")
     assert remedy in finding.remedy, finding

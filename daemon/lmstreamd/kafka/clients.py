@@ -120,7 +120,7 @@ def connect(kind: Any, settings: Kafka) -> Any:
         except (KafkaError, OSError) as error:
             raise KafkaUnavailableError(
                 f"Cannot connect to Kafka at {settings.bootstrap_servers}: "
-                f"{complaints.latest or error}"
+                f"{complaints.first or error}"
             ) from error
         on_failure.pop_all()
         return client
@@ -129,12 +129,12 @@ def connect(kind: Any, settings: Kafka) -> Any:
 class _Complaints(logging.Handler):
     """kafka-python raises a bare timeout; the cause, such as a bad certificate, is only logged."""
 
-    latest: BaseException | None = None
+    first: BaseException | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
-            if isinstance(argument, BaseException) and "timeout" not in repr(argument).lower():
-                self.latest = argument
+            if isinstance(argument, BaseException):
+                self.first = self.first or argument
 
     def __enter__(self) -> "_Complaints":
         logging.getLogger("kafka.net.manager").addHandler(self)

@@ -87,7 +87,7 @@ class Reader:
         if self._consumer is None:
             require_topics(self._settings)
             self._consumer = connect(KafkaConsumer, self._settings)
-            self._consumer.subscribe(list(self._kinds), listener=_Announcer())
+            self._consumer.subscribe(list(self._kinds), listener=_Listener(self._consumer))
         return self._consumer
 
     def close(self) -> None:
@@ -98,9 +98,16 @@ class Reader:
                 consumer.close(autocommit=False, timeout_ms=2000)
 
 
-class _Announcer(ConsumerRebalanceListener):  # type: ignore[misc]
+class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """There is nothing to commit here, as no batch is open while `poll` runs."""
+
+    def __init__(self, consumer: Any) -> None:
+        self._coordinator = consumer._coordinator
+
     def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        """Nothing to do: no batch is open while `poll` runs."""
+        # kafka-python 3.0.13 forgets a rejoin that a change of topics began, if `poll` times out
+        # halfway through it. The member would then never read again.
+        self._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         log.info("partitions assigned", partitions=sorted(f"{t}-{p}" for t, p in assigned))

@@ -75,7 +75,7 @@ def export(file: str, selection: Selection) -> None:
 
     FILE is standard output by default.
     """
-    with open_store() as store, click.open_file(file, "wb", atomic=True, lazy=True) as output:
+    with open_store() as store, click.open_file(file, "wb", lazy=True) as output:
         output.write(b"")
         for example in store.labels.standing(selection):
             output.write(msgspec.json.encode(example) + b"\n")

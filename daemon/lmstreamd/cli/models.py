@@ -84,7 +84,7 @@ def export(file: str, version: int | None) -> None:
     with open_store() as store:
         version = version or _served(store)
         data = store.models.read(version)
-    with click.open_file(file, "wb", atomic=True, lazy=True) as output:
+    with click.open_file(file, "wb", lazy=True) as output:
         output.write(data)
     click.echo(f"Exported model {version}.", err=True)
 

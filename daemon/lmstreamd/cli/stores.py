@@ -17,7 +17,15 @@ if TYPE_CHECKING:
     from lmstreamd.store import Store
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
-NUMBER = click.IntRange(1, 2**63 - 1)
+
+
+class _Number(click.ParamType[int]):
+    """A positive integer that SQL can hold."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        return click.IntRange(1, 2**63 - 1).convert(value, param, ctx)
 
 
 class _Text(click.ParamType[str]):
@@ -42,6 +50,7 @@ class _Instant(click.ParamType[datetime]):
             self.fail(f"{value!r} is not a time like 2026-05-01 or 2026-05-01T10:00:00+02:00")
 
 
+NUMBER = _Number()
 TEXT = _Text()
 INSTANT = _Instant()
 

@@ -55,10 +55,13 @@ class Rebuilder:
         # Halfway through a rename, a class would be served under both of its names.
         if self._store.folding.is_refolding():
             return None
-        self._mirror.refresh()
-        revision, retune = self._mirror.revision, started >= self._retune_at
+        retune = started >= self._retune_at
         retry = state.build_error is not None and started >= self._retry_at
-        if not (revision > state.built_revision or retune or retry):
+        # A daemon reads the counts before it needs them, so that no correction waits for that.
+        if paced or retune or retry or state.revision > state.built_revision:
+            self._mirror.refresh()
+        revision = self._mirror.revision
+        if not (retune or retry or revision > state.built_revision):
             return None
         size = 0
         self._retune_at = min(self._retune_at, started + RETUNE_SECONDS)

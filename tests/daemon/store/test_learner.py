@@ -113,7 +113,8 @@ def test_a_rebuild_reads_one_snapshot_and_holds_up_neither_folds_nor_the_lease(
 def test_the_counts_are_read_from_sql_only_on_taking_the_lease(trained, monkeypatch):
     trained.learner.release()
     successor = Rig(trained.store)
-    assert successor.publish() is None
+    successor.fold()
+    assert successor.learner.rebuild() is None
     monkeypatch.delattr(counts, "read")
     successor.label("s1", "space", text=SPACE)
     successor.publish()

@@ -129,4 +129,4 @@ def classify(
 
 
 def _evidence(model: lmstream.Model, text: str) -> list[Evidence]:
-    return [Evidence(found.ngram, found.contribution) for found in model.explain(text)]
+    return [Evidence(found.ngram, round(found.contribution, 6)) for found in model.explain(text)]

@@ -84,6 +84,13 @@ def test_a_folder_for_each_class(write, votes, reports, archive):
     assert ["photo.png" in report for report in reports] == [True]
 
 
+def test_a_zip_with_a_garbled_name_is_refused(write, votes):
+    write("news/é.txt", "goal")
+    packed = Path(shutil.make_archive("news", "zip", "news")).read_bytes()
+    with pytest.raises(FileError, match="cannot be unpacked"):
+        votes(write("a.zip", packed.replace("é".encode(), b"\xff\xff")))
+
+
 def test_a_folder_does_not_stand_in_for_a_misnamed_field(write, votes, reports):
     write("data/train/a.jsonl", [{"text": "goal", "topic": "sport"}])
     assert votes("data") == []

@@ -29,7 +29,7 @@ def test_label_studio_shows_predictions_and_its_annotations_change_the_counts(tm
             return sorted(rig.rows("SELECT * FROM class_terms"))
 
         def wait_for(sizes):
-            eventually(lambda: dict(rig.rows("SELECT name, documents FROM classes")) == sizes)
+            eventually(lambda: dict(rig.rows("SELECT class, documents FROM classes")) == sizes)
 
         before = counts()
         project = api("POST", "/projects/", {"title": "Topics", "label_config": SETUP["schema"]})

@@ -141,16 +141,14 @@ def _tar(stream: io.BufferedReader) -> Iterator[tuple[str, Any]]:
 
 
 def _zip(path: Path) -> Iterator[tuple[str, Any]]:
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
-            if member.is_dir():
-                continue
-            try:
-                stream = archive.open(member)
-            except RuntimeError as error:  # a password, or an unknown compression method
-                raise FileError(f"{member.filename} cannot be unpacked: {error}") from None
-            with stream:
-                yield member.filename, stream
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                if not member.filename.endswith("/"):
+                    with archive.open(member) as stream:
+                        yield member.filename, stream
+    except (RuntimeError, ValueError) as error:  # a password, an unknown method, a garbled name
+        raise FileError(f"it cannot be unpacked: {error}") from None
 
 
 def _is_clutter(name: str) -> bool:

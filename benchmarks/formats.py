@@ -10,8 +10,6 @@ import html
 import io
 import json
 import lzma
-import subprocess
-import sys
 import tarfile
 import tempfile
 import time
@@ -23,19 +21,10 @@ import click
 import lmstream
 from benchmarks import corpora
 from benchmarks.record import table
+from benchmarks.speed.timing import run_command
 from lmstream.text.html import MAX_MARKUP, read_html
 from lmstreamd.formats.records import Decoder
 
-# A child starts with its parent's peak memory, so a small process has to be the parent.
-_MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE) as run:
-    results = sum(1 for _ in run.stdout)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(results, time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
-sys.exit(run.returncode)
-"""
 _HOSTILE = {
     "nested lists": ("", "<ul><li>"),
     "misnested tags": ("", "<b><div></b>"),
@@ -116,13 +105,11 @@ def inputs(folder: Path, texts: list[str], times: int) -> Iterator[tuple[Path, i
 
 
 def classify(model: Path, path: Path, documents: int) -> list[str]:
-    command = [sys.executable, "-m", "lmstreamd", "classify", "--model", model, path]
-    measured = subprocess.check_output([sys.executable, "-c", _MEASURE, *command], text=True)
-    results, wall, cpu, peak = map(float, measured.split())
-    if results != documents:
-        raise RuntimeError(f"{path.name} gave {results:.0f} results for {documents} documents")
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    figures = f"{wall:.2f}", f"{cpu:.2f}", f"{documents / cpu:,.0f}", f"{megabytes:.0f}"
+    run = run_command("classify", "--model", model, path)
+    if run.lines != documents:
+        raise RuntimeError(f"{path.name} gave {run.lines:.0f} results for {documents} documents")
+    rate = f"{documents / run.cpu:,.0f}"
+    figures = f"{run.wall:.2f}", f"{run.cpu:.2f}", rate, f"{run.megabytes:.0f}"
     return [path.name, f"{documents:,}", *figures]
 
 

@@ -1,5 +1,6 @@
 """`lmstream classify`"""
 
+import gc
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -37,7 +38,13 @@ def command(files: tuple[str, ...], model_file: Path | None, explain: bool, read
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name some files, or pipe documents in.")
-    model, version = (lmstream.Model.load(model_file), None) if model_file else _current_model()
+    # Loading makes only objects that last. Searching them for garbage is a fifth of a short run.
+    gc.disable()
+    try:
+        model, version = (lmstream.Model.load(model_file), None) if model_file else _current_model()
+    finally:
+        gc.freeze()
+        gc.enable()
     encoder, done = msgspec.json.Encoder(), 0
     # On a terminal the results themselves show progress, and a bar would draw over them.
     with nullcontext(None) if sys.stdout.isatty() else progress() as report:

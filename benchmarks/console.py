@@ -130,7 +130,7 @@ def _scans_postgres(connection: sa.Connection, statement: str, given: Any, resul
 
 
 def _scans_sqlite(connection: sa.Connection, statement: str, given: Any, results: int) -> bool:
-    """Whether it plans an endless scan of the results, or spends a step on each of them."""
+    """Whether it plans an endless scan of the results, or takes the three steps a row of one."""
     plan = [row[-1] for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", given)]
     reads = [words[0] for words in map(str.split, plan) if set(words[1:2]) & {*_RESULT_TABLES}]
     thousands: list[None] = []
@@ -139,7 +139,7 @@ def _scans_sqlite(connection: sa.Connection, statement: str, given: Any, results
     connection.exec_driver_sql(statement, given).all()
     driver.set_progress_handler(None, 0)
     endless = "SCAN" in reads and "LIMIT" not in statement
-    return endless or (bool(reads) and 1000 * len(thousands) > results)
+    return endless or (bool(reads) and 1000 * len(thousands) > 3 * results)
 
 
 def measure(url: str, results: int) -> dict[str, Timing]:

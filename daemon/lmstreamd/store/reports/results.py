@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVarTuple
 
 import sqlalchemy as sa
 
@@ -12,6 +12,7 @@ from lmstreamd.store.schema import HUMAN, UNSCORED, documents, further_labels
 
 EXCERPT_CHARACTERS = 160
 _EXPORT_BATCH = 2000
+_Ts = TypeVarTuple("_Ts")
 
 
 @dataclass(frozen=True)
@@ -89,14 +90,16 @@ def every(store: Store, wanted: Filter) -> Iterator[list[Row]]:
 
 def _walk(table: sa.Table, band: int, wanted: Filter, after: Cursor | None) -> sa.Select[Any, Any]:
     time, seq = table.c.classified_at, documents.c.seq
-    query = sa.select(seq, time).where(table.c.band == band)
+    query = sa.select(seq, time)
     if table is further_labels:
         query = query.select_from(table.join(documents, documents.c.id == table.c.id))
     if wanted.label is not None:
-        query = query.where(table.c.label == wanted.label)
+        query = along_index(query, table.c.label, wanted.label).where(table.c.band == band)
+    elif not wanted.unlabelled:
+        query = along_index(query, table.c.band, band)
     if wanted.unlabelled:
-        # PostgreSQL does not see that IS NULL fixes the index's first column.
-        query = query.where(table.c.label.is_(None)).order_by(table.c.label.desc())
+        query = query.where(table.c.label.is_(None), table.c.band == band)
+        query = query.order_by(table.c.label.desc())
     if wanted.since is not None:
         query = query.where(time >= wanted.since)
     # One upper bound only, as SQLite would start its walk from whichever came first.
@@ -107,3 +110,12 @@ def _walk(table: sa.Table, band: int, wanted: Filter, after: Cursor | None) -> s
     elif wanted.until is not None:
         query = query.where(time < wanted.until)
     return query.order_by(time.desc(), seq.desc())
+
+
+def along_index(query: sa.Select[*_Ts], first: sa.Column[Any], value: object) -> sa.Select[*_Ts]:
+    """`first = value`, spelt so that only an index that starts with `first` gives the order.
+
+    Given a plain equality, PostgreSQL walks all results by time if the value is common, and reads
+    nearly every one when the value has not occurred lately.
+    """
+    return query.where(first.in_([value, value])).order_by(first.desc())

@@ -94,6 +94,25 @@ def test_a_correction_from_the_keyboard_swaps_the_model(page, api):
     eventually(lambda: [stored(api, id) for id in shown] == expected)
 
 
+def test_a_double_press_casts_one_vote(page, api):
+    api.post("/v1/documents", json={"id": "d", "text": SPORT})
+    page.goto("/review")
+
+    with page.expect_navigation():
+        blocked = page.locator("#ballot").evaluate(
+            """form => {
+                const blocked = [];
+                addEventListener("submit", event => blocked.push(event.defaultPrevented));
+                form.requestSubmit();
+                form.requestSubmit();
+                return blocked;
+            }"""
+        )
+
+    assert blocked == [False, True]
+    assert len(api.get("/v1/documents/d").json()["feedback"]) == 1
+
+
 def test_hostile_markup_stays_text(page, api):
     text, url, link_url = (
         f"{MARKUP} {SPACE}",

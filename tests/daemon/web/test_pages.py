@@ -61,7 +61,7 @@ def test_the_overview_charts_traffic_accuracy_and_lag(taught):
     for period in "hour", "day", "week", "month":
         text = taught.open("/", period=period).text
 
-        assert f"Documents 4 in the last {period}" in text
+        assert f"Classified 4 in the last {period}" in text
         assert "Live accuracy 50% on 2 documents" in text
         assert "finance: 50% sport: 50%" in text
         assert "records behind: 1k" in text

@@ -37,9 +37,18 @@ document.addEventListener("input", ({ target }) => {
   }
 });
 
+// A double press must not cast two votes, of which Undo would take back only one.
+let sending = false;
+addEventListener("pageshow", () => (sending = false));
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) event.preventDefault();
+  if (form.id !== "ballot") return;
+  const vote = new FormData(form, event.submitter);
+  const decided = ["label", "labels", "other", "none"].some((name) => vote.get(name)?.trim());
+  if (!decided) form.elements.other.focus();
+  if (sending || !decided) event.preventDefault();
+  else sending = true;
 });
 
 // An element with data-live is fetched again every five seconds while it can be seen.

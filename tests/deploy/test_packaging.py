@@ -31,4 +31,4 @@ def test_an_install_runs_the_demo(tmp_path, source):
     told = run(venv / "bin" / "lmstream", "demo", cwd=tmp_path, env=environment, timeout=600)
     assert re.search(r"^club .* sport [\d.]+ +finance [\d.]+$", told, re.MULTILINE), told
     assert re.search(r"^launch .* space [\d.]+$", told, re.MULTILINE), told
-    assert re.search(r"^finance +human +1$", told, re.MULTILINE), told
+    assert re.search(r"^finance +human +5$", told, re.MULTILINE), told

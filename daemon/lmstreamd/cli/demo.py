@@ -48,7 +48,7 @@ def command(serve: bool, port: int) -> None:
 
 
 def _tell(daemon: Daemon) -> None:
-    labelled, pages, corrections = map(_sample, ("labelled", "pages", "corrections"))
+    labelled, pages = _sample("labelled"), _sample("pages")
     _step(f"1. Learn from {len(labelled)} labelled pages: POST /v1/feedback")
     click.echo("The very first run compiles lmstream's inner loops, which takes a while.")
     _teach(daemon, labelled, len(labelled))
@@ -61,11 +61,12 @@ def _tell(daemon: Daemon) -> None:
     names = [(page["id"], titles[page["id"]]) for page in shown]
     print_table(["id", "title", "answer"], [(*a, b) for a, b in zip(names, before, strict=True)])
 
-    _step("3. Correct a page, and add a class: POST /v1/feedback")
-    correction, *newcomers = corrections
-    click.echo(json.dumps(correction))
-    click.echo(f"and {len(newcomers)} pages labelled {newcomers[0]['labels'][0]}.")
-    _teach(daemon, corrections, len(labelled) + len(corrections))
+    _step("3. Review the answers: POST /v1/feedback")
+    confirmations, (correction, *newcomers) = _sample("confirmations"), _sample("corrections")
+    click.echo(f"Confirm {len(confirmations)} answers, and correct one: {json.dumps(correction)}")
+    click.echo(f"Teach a new class, {newcomers[0]['labels'][0]}, with {len(newcomers)} pages.")
+    feedback = [*confirmations, correction, *newcomers]
+    _teach(daemon, feedback, len(labelled) + len(feedback))
 
     _step("4. Ask the same daemon again: POST /v1/classify")
     after = [_answer(result) for result in daemon.request("/v1/classify", shown)]

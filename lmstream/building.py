@@ -17,7 +17,7 @@ from lmstream.options import PARAMETERS, Options
 from lmstream.report import Doubt, describe, find_doubts
 from lmstream.scorer import Scorer
 from lmstream.training import Training
-from lmstream.tuning.rules import Task
+from lmstream.tuning.rules import Task, newcomers
 from lmstream.tuning.search import Choice, Progress, Tuning, tune
 
 __all__ = ["MOST_EXAMPLES", "Builder", "Doubt", "sample"]
@@ -80,7 +80,7 @@ class Builder:
             report = describe(training, tuning)
             self.doubts, self._tuned_on = find_doubts(training, tuning), marks
         else:
-            tuning = Tuning(_choice(self._last.report), self._last.rule)
+            tuning = Tuning(_choice(self._last.report, counts), self._last.rule)
             report = describe(training, tuning, self._last.report)
             self._tuned_on = self._tuned_on or marks
             standing = {(example.id, example.labels) for example in training.examples}
@@ -123,9 +123,10 @@ class Builder:
         return duals
 
 
-def _choice(report: dict[str, Any]) -> Choice:
+def _choice(report: dict[str, Any], counts: Counts) -> Choice:
     parameters = report["parameters"]
     handicaps = np.array([each["handicap"] for each in report["classes"].values()], np.float32)
+    handicaps *= newcomers(counts.class_documents)
     smoothing = parameters["smoothing"]
     names = [name for name in PARAMETERS.get(smoothing, ()) if name in parameters]
     method = Method(smoothing, {name: parameters[name] for name in names})

@@ -65,7 +65,7 @@ def _scores(models: LanguageModels, bags: Bags, known: Ints) -> Floats:
     scores = np.empty((len(known), len(models.priors)), np.float32)
     sums = np.empty(len(models.priors))
     for text in range(len(known)):
-        sums[:] = models.priors
+        sums[:] = 0
         unigrams = 0
         end = bags.starts[text + 1]
         for at in range(bags.starts[text], end):
@@ -79,6 +79,6 @@ def _scores(models: LanguageModels, bags: Bags, known: Ints) -> Floats:
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])):
                 sums[np.uint32(classes[entry])] += count * weights[entry]
         for number in range(len(sums)):
-            total = sums[number] + unigrams * models.baselines[number]
+            total = models.priors[number] + sums[number] + unigrams * models.baselines[number]
             scores[text, number] = total / max(known[text], 1)
     return scores

@@ -86,12 +86,16 @@ def search_threshold(held: HeldOut, task: Task) -> tuple[float, float]:
     return max(plain, (float(merits.max()), float(candidates[merits.argmax()])))
 
 
+def newcomers(class_sizes: Ints) -> Flags:
+    return class_sizes < _NEWCOMER_SIZE * float(class_sizes.mean())
+
+
 def newcomer_handicaps(held: HeldOut, task: Task, class_sizes: Ints) -> Floats:
     """Per class, what to take off its scores so that a few examples cannot disturb the rest."""
     best = held.scores.max(axis=1)
     needed = np.minimum(best, search_threshold(held, task)[1] + _RIVALRY * best)
     handicaps = np.zeros(len(class_sizes), np.float32)
-    for number in np.flatnonzero(class_sizes < _NEWCOMER_SIZE * class_sizes.mean()):
+    for number in np.flatnonzero(newcomers(class_sizes)):
         others = ~held.truth[:, number]
         scores, bar = held.scores[others, number], needed[others]
         leading = np.flatnonzero(scores >= best[others])

@@ -65,6 +65,14 @@ def test_an_unmarked_encoding_is_asked_for(write, votes, reports, name, text, en
     assert votes(path, encoding=encoding) == CLEAN
 
 
+def test_a_header_in_a_code_page_is_asked_about_too(write, votes):
+    path = write("a.csv", "正文,类别\n足球,体育\n".encode("gbk"))
+    fields = FieldMapping(text="正文", labels="类别")
+    with pytest.raises(FileError, match="--encoding"):
+        votes(path, fields=fields)
+    assert votes(path, fields=fields, encoding="gbk")[0][1:] == ("足球", ("体育",))
+
+
 def test_columns_can_be_named(write, votes):
     renamed = write("a.csv", CSV.replace("id,text,label", "Nr,Beitrag,Thema"))
     assert votes(renamed, fields=FieldMapping(id="nr", text="Beitrag", labels="Thema")) == CLEAN

@@ -54,7 +54,12 @@ def table(text: Text, options: FileOptions, *, labelled: bool) -> Rows:
     """One record a row, keyed by the header's names."""
     if not text.head.strip():
         return
-    header = _checked_header(text, options, labelled)
+    try:
+        header = _checked_header(text, options, labelled)
+    except FileError as error:
+        if "\ufffd" in text.head[:-1]:  # the names may be there, but garbled
+            raise FileError(f"{error}. Also, {text.undecodable()}", error.line) from None
+        raise
     layout = _Layout(header, options, labelled)
     csv.field_size_limit(MAX_RECORD_BYTES - 1)
     rows = csv.reader(

@@ -36,7 +36,7 @@ class Text:
         try:
             return self._stream.read(size)
         except UnicodeError:
-            raise FileError(str(self._undecodable())) from None
+            raise FileError(str(self.undecodable())) from None
 
     def lines(self) -> Iterator[str]:
         """Every line. One past the limit is cut, so that `check` refuses it."""
@@ -47,17 +47,18 @@ class Text:
                 while line and not line.endswith("\n"):
                     line = self._stream.readline(MAX_RECORD_BYTES)
         except UnicodeError:
-            raise FileError(str(self._undecodable())) from None
+            raise FileError(str(self.undecodable())) from None
 
     def check(self, text: str) -> str:
         """The text of one record, unless it is too long or was not decoded."""
         if len(text) > MAX_RECORD_BYTES:
             raise too_large("the record", MAX_RECORD_BYTES, "characters")
         if has_surrogate(text):
-            raise self._undecodable()
+            raise self.undecodable()
         return text
 
-    def _undecodable(self) -> RecordError:
+    def undecodable(self) -> RecordError:
+        """The refusal for bytes that do not fit the encoding."""
         return RecordError(
             f"it is not valid {self.encoding}; name the file's encoding with --encoding, "
             "such as cp1252, cp1251, gbk or shift_jis"

@@ -1,15 +1,28 @@
 """From a document to tokens and n-grams."""
 
+import re
 from collections.abc import Iterable
+from urllib.parse import unquote
+
+_PATH = re.compile(r"(?:[^/?#]*//)?[^/?#]*([^?#]*)")
+_EXTENSION = re.compile(r"\.[A-Za-z]{1,5}$")
 
 
 def compose(body: str, title: str | None = None, url: str | None = None) -> str:
-    """The one text that a model reads for a document. Empty if it has no title and no body."""
+    """The one text that a model reads for a document. Empty if it has no title and no body.
+
+    Of the URL it takes only the path. Scheme, host and extension are shared by a whole crawl, and
+    would be learnt as signs of whichever class is corrected first.
+    """
     if title and not body.startswith(title):
         body = f"{title}\n{body}"
     if not body or body.isspace():
         return ""
-    return f"{url}\n{body}" if url else body
+    if url and (found := _PATH.match(url)):
+        path = unquote(_EXTENSION.sub("", found[1])).replace("\0", "")
+        if path.strip("/") and not body.endswith(path):
+            return f"{body}\n{path}"
+    return body
 
 
 def as_texts(texts: Iterable[str]) -> list[str]:

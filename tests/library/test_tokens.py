@@ -77,4 +77,18 @@ def test_batches_cover_every_text_once():
 
 def test_a_url_alone_is_nothing_to_read():
     assert compose(" ", None, "https://example.org/a") == ""
-    assert compose("body", "Title") == "Title\nbody"
+
+
+@pytest.mark.parametrize(
+    ("url", "path"),
+    [
+        ("https://example.org/sport/cup.html?from=feed#top", "\n/sport/cup"),
+        ("example.org/%E4%BD%93%E8%82%B2%00", "\n/体育"),
+        ("https://example.org/", ""),
+        ("http://[broken", ""),
+        (None, ""),
+    ],
+)
+def test_a_model_reads_the_title_the_body_and_the_path(url, path):
+    text = compose("body", "Title", url)
+    assert text == compose(text, "Title", url) == f"Title\nbody{path}"

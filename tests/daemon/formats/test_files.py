@@ -143,7 +143,7 @@ def crawl():
 def test_a_web_archive_gives_its_pages_alone(write, reader, reports, pack):
     files = reader()
     found = files.documents([write("crawl", b"".join(map(pack, crawl())))])
-    assert [(page.id, page.text.partition("\n")[2]) for page in found] == [
+    assert [(page.id, page.text) for page in found] == [
         ("http://a/", "足球"),
         ("http://b/", "bank"),
         ("http://c/", "a <b> c"),

@@ -52,7 +52,7 @@ def test_every_wrapping_gives_the_same_document(value, headers):
 
 def test_a_page_keeps_its_title_url_and_metadata():
     record = {"html": "<title>Cup</title>goal", "url": "https://a.example", "metadata": {"n": 1}}
-    text, url = "https://a.example\nCup\ngoal", record["url"]
+    text, url = "Cup\ngoal", record["url"]
     assert document(record) == Document(url, text, content_hash(text), url, "Cup", '{"n":1}')
 
 

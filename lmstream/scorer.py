@@ -15,8 +15,8 @@ from lmstream.text.tokenizer import Tokenizer
 from lmstream.text.tokens import Tokens, batches, tokenize
 from lmstream.vocabulary import ABSENT, Vocabulary
 
-# Enough to spread the cost of a call, and little enough to stay in the processor's cache.
-_BATCH_CHARACTERS = 200_000
+# Enough that threads seldom meet at the GIL, and little enough to stay in the processor's cache.
+_BATCH_CHARACTERS = 500_000
 _BATCH_TEXTS = 2048
 
 

@@ -156,7 +156,7 @@ class Folding:
             return connection.scalar(sa.select(sa.func.min(refolds.c.seq))) is not None
 
 
-def _oldest(connection: Connection, room: int) -> tuple[list[sa.Row[Any]], bool]:
+def _oldest(connection: Connection, room: int) -> tuple[list[sa.Row[*tuple[Any, ...]]], bool]:
     """The pending events that fit, and whether there may be more."""
     size = sa.func.coalesce(size_of(connection, ledger.c.text), _TYPICAL_CHARACTERS).label("size")
     query = sa.select(*ledger.c["seq", "id", "annotation"], size).where(PENDING)

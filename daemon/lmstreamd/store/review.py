@@ -121,7 +121,7 @@ def _least_certain(
     return ids[:wanted]
 
 
-def _certainty(row: sa.Row[Any]) -> float:
+def _certainty(row: sa.Row[*tuple[Any, ...]]) -> float:
     return certainty(row.labels, row.probabilities, row.reason)
 
 

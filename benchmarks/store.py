@@ -2,7 +2,9 @@
 
     python -m benchmarks.store bulk      20news as feedback into SQL counts, beside River
     python -m benchmarks.store fold      one correction, on 10,000 examples and on ten times that
-    python -m benchmarks.store insert    results a second, from an empty store to ten million
+    python -m benchmarks.store insert    results a second, as the store grows tenfold
+
+With no argument it runs all three. `insert --results 10000000` goes to ten million.
 
 CPU time counts this process and the PostgreSQL server, which runs with its default settings.
 """
@@ -15,6 +17,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -89,7 +92,7 @@ def river(texts: list[str], labels: list[list[str]], order: int) -> None:
         model.learn_one(Counter([*words, *pairwise(words)] if order == 2 else words), label)
 
 
-def bulk(databases: list[str], scale: float) -> str:
+def bulk(databases: list[str]) -> str:
     texts, labels = corpora.load("20news", "train")
     pairs = enumerate(zip(texts, labels, strict=True))
     events = [Feedback(f"d{n}", tuple(y), text=x) for n, (x, y) in pairs]
@@ -130,13 +133,13 @@ def generated(numbers: range, classes: int) -> list[Feedback]:
     return events
 
 
-def fold(databases: list[str], scale: float) -> str:
+def fold(databases: list[str]) -> str:
     rows = []
     for kind in databases:
         with empty_database(kind) as url, Store(url) as store:
             learner, size = learner_of(store, Options()), 0
             for times in (1, 10):
-                more = range(size, size := int(10_000 * times * scale))
+                more = range(size, size := 10_000 * times)
                 filling, _ = timed(import_and_fold, store, learner, generated(more, 100 * times))
                 costs = []
                 for number in range(CORRECTIONS):
@@ -167,8 +170,8 @@ def scored_batch(start: int, text: str) -> Batch:
     return batch
 
 
-def insert(databases: list[str], scale: float) -> str:
-    text, step, rows = "a short page " * 15, int(1_000_000 * scale), []
+def insert(databases: list[str], results: int) -> str:
+    text, step, rows = "a short page " * 15, results // 10, []
     for kind in databases:
         with empty_database(kind) as url, Store(url) as store:
             for tenth in range(10):
@@ -187,17 +190,18 @@ def insert(databases: list[str], scale: float) -> str:
 
 
 def main() -> None:
-    works = {"bulk": bulk, "fold": fold, "insert": insert}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("work", choices=works)
+    parser.add_argument("work", nargs="?", choices=("bulk", "fold", "insert"))
     parser.add_argument("--database", choices=DATABASES, help="only this one")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks fold and insert")
+    parser.add_argument("--results", type=int, default=1_000_000, help="where insert ends")
     arguments = parser.parse_args()
     logs.configure(sys.stderr, "warning", "text")
     databases = [arguments.database] if arguments.database else list(DATABASES)
-    print(works[arguments.work](databases, arguments.scale))
+    works = {"bulk": bulk, "fold": fold, "insert": partial(insert, results=arguments.results)}
+    chosen = [arguments.work] if arguments.work else works
+    print("\n\n".join(works[name](databases) for name in chosen))
 
 
 if __name__ == "__main__":

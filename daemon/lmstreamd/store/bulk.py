@@ -5,7 +5,7 @@ Rows are tuples of plain values: give times as `time_text` and JSON as `json_tex
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVarTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection, Table
@@ -15,6 +15,7 @@ from lmstreamd.store.columns import json_text
 from lmstreamd.store.database import is_postgres
 
 Rows = Iterable[Sequence[Any]]
+Ts = TypeVarTuple("Ts")
 
 # Python gives up the GIL for each SQLite statement, so one statement takes many rows.
 _SQLITE_ROWS = 250
@@ -36,6 +37,15 @@ def array(values: Collection[Any], kind: sa.types.TypeEngine[Any]) -> sa.ColumnE
     listed = sa.cast(sa.literal(json_text(list(values)), sa.Text), JSON)
     elements = sa.select(sa.func.json_array_elements_text(listed)).scalar_subquery()
     return sa.cast(sa.func.array(elements), ARRAY(kind))
+
+
+def along_index(query: sa.Select[*Ts], first: sa.Column[Any], value: object) -> sa.Select[*Ts]:
+    """`first = value`, spelt so that only an index that starts with `first` gives the order.
+
+    Given a plain equality, PostgreSQL walks all results by time if the value is common, and reads
+    nearly every one when the value has not occurred lately.
+    """
+    return query.where(first.in_([value, value])).order_by(first.desc())
 
 
 def remove(connection: Connection, column: sa.Column[Any], values: Collection[Any]) -> None:

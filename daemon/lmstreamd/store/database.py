@@ -53,7 +53,7 @@ class Database:
     def __init__(self, url: str) -> None:
         address = _parse(url)
         self.postgres = address.get_backend_name() == "postgresql"
-        self.name = address.set(query={}).render_as_string(hide_password=True)
+        self.name = str(address.set(address.get_backend_name(), query={}))  # no password
         self.engine = _postgres_engine(address) if self.postgres else _sqlite_engine(address)
         self._sqlite_writer = threading.Lock()
 

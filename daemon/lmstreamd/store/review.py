@@ -105,17 +105,17 @@ def _least_certain(
 ) -> list[str]:
     columns = documents.c["id", "labels", "probabilities", "reason"]
     query = sa.select(*columns, _REVIEWABLE.label("reviewable"))
-    query = query.order_by(documents.c.classified_at.desc()).limit(
-        wanted + len(taken) + _CANDIDATES
-    )
-    if label:
-        query = query.where(documents.c.label == label)
+    query = query.limit(wanted + len(taken) + _CANDIDATES)
     ids: list[str] = []
     for band in range(UNSCORED, HUMAN):
         if len(ids) >= wanted:
             break
+        if label:
+            own = bulk.along_index(query, documents.c.label, label).where(documents.c.band == band)
+        else:
+            own = bulk.along_index(query, documents.c.band, band)
         # Filtering in SQL would walk a whole band of empty or expired texts.
-        newest = connection.execute(query.where(documents.c.band == band)).all()
+        newest = connection.execute(own.order_by(documents.c.classified_at.desc())).all()
         rows = sorted((row for row in newest if row.reviewable), key=_certainty)
         ids += _unanswered(connection, [row.id for row in rows if row.id not in taken])
     return ids[:wanted]

@@ -7,8 +7,10 @@ every other that passes its natural threshold. The Bayes peers have no such thre
 import random
 import re
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain, count, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +18,8 @@ import fasttext
 import numpy as np
 import vowpalwabbit
 from river import naive_bayes
-from sklearn.feature_extraction.text import TfidfVectorizer
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import ComplementNB
@@ -86,15 +89,37 @@ def _one_row_a_label(targets: list[list[int]]) -> tuple[list[int], list[int]]:
     return [row for row, _ in pairs], [target for _, target in pairs]
 
 
+_columns: dict[object, int] = defaultdict(count().__next__)
+
+
+@cache
+def _bag(line: str, ngram: int) -> np.ndarray:
+    """Columns and counts. Kept, as counting is most of the cost of trying several settings."""
+    words = line.split()
+    counts = Counter(chain(words, pairwise(words) if ngram == 2 else ()))
+    return np.array([[_columns[gram] for gram in counts], list(counts.values())], np.int32)
+
+
+def _counts(ready: Sequence[str], ngram: int) -> csr_array:
+    bags = [_bag(line, ngram) for line in ready]
+    columns, counts = np.hstack(bags)
+    starts = np.cumsum([0, *(bag.shape[1] for bag in bags)], dtype=np.int32)
+    return csr_array((counts, columns, starts), shape=(len(ready), len(_columns)))
+
+
 class _TfidfPeer(Peer):
+    """The same vectors as TfidfVectorizer gives."""
+
     def __init__(self, ngram: int = 2) -> None:
-        self.vectorizer = TfidfVectorizer(
-            tokenizer=str.split,
-            token_pattern=None,
-            lowercase=False,
-            ngram_range=(1, ngram),
-            sublinear_tf=True,
-        )
+        self.ngram, self.weighting = ngram, TfidfTransformer(sublinear_tf=True)
+
+    def _fit_vectors(self, ready: Sequence[str]) -> Any:
+        counts = _counts(ready, self.ngram)
+        self.seen = np.flatnonzero(np.bincount(counts.indices))
+        return self.weighting.fit_transform(counts[:, self.seen])
+
+    def _vectors(self, ready: Sequence[str]) -> Any:
+        return self.weighting.transform(_counts(ready, self.ngram)[:, self.seen])
 
 
 class LinearSvm(_TfidfPeer):
@@ -108,10 +133,10 @@ class LinearSvm(_TfidfPeer):
 
     def _fit(self, ready: list[str], targets: list[list[int]]) -> None:
         indicator = MultiLabelBinarizer().fit_transform(targets)
-        self.model.fit(self.vectorizer.fit_transform(ready), indicator)
+        self.model.fit(self._fit_vectors(ready), indicator)
 
     def _predict(self, ready: Sequence[str]) -> Iterable[Iterable[int]]:
-        return map(self._chosen, self.model.decision_function(self.vectorizer.transform(ready)))
+        return map(self._chosen, self.model.decision_function(self._vectors(ready)))
 
 
 class ComplementBayes(_TfidfPeer):
@@ -123,10 +148,10 @@ class ComplementBayes(_TfidfPeer):
 
     def _fit(self, ready: list[str], targets: list[list[int]]) -> None:
         rows, flat = _one_row_a_label(targets)
-        self.model.fit(self.vectorizer.fit_transform(ready)[rows], flat)
+        self.model.fit(self._fit_vectors(ready)[rows], flat)
 
     def _predict(self, ready: Sequence[str]) -> Iterable[Iterable[int]]:
-        return self.model.predict(self.vectorizer.transform(ready))[:, None]
+        return self.model.predict(self._vectors(ready))[:, None]
 
 
 class River(Peer):

@@ -1,5 +1,7 @@
 """Turns the kept answers into the tables and the figure of docs/accuracy.md."""
 
+from itertools import takewhile
+
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
@@ -27,10 +29,8 @@ def publish() -> None:
 
 
 def _curve(corpus: str, system: str) -> Curve:
-    """From the whole training set down. Empty until every size has been measured."""
-    kept = [record.recall(key(corpus, system, part)) for part in SHARES]
-    if None in kept:
-        return []
+    """From the whole training set down, as far as it has been measured."""
+    kept = takewhile(bool, (record.recall(key(corpus, system, part)) for part in SHARES))
     _, truth = load(corpus, "test")
     return [
         Evaluation(

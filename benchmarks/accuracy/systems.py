@@ -1,6 +1,7 @@
 """The systems that are compared. Each trains on what it is given and answers the test texts."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from benchmarks import peers
 from benchmarks.peers import Labels
@@ -10,18 +11,20 @@ System = Callable[[Sequence[str], Labels, Sequence[str]], list[list[str]]]
 # fastText needs dozens of epochs, which its time does not allow on very long documents.
 FASTTEXT_TOKENS = 1000
 
+_tokens = cache(peers.tokens)
+
 
 def _best_of(candidates: Callable[[], list[peers.Peer]]) -> System:
     def answer(texts: Sequence[str], labels: Labels, test: Sequence[str]) -> list[list[str]]:
-        ready = [peers.tokens(text) for text in texts]
-        return peers.best_of(candidates(), ready, labels).predict(test)
+        peer = peers.best_of(candidates(), list(map(_tokens, texts)), labels)
+        return peer.predict_tokens(list(map(_tokens, test)))
 
     return answer
 
 
 def _fasttext(autotune: bool) -> System:
     def opening(texts: Sequence[str]) -> list[str]:
-        return [" ".join(peers.tokens(text).split()[:FASTTEXT_TOKENS]) for text in texts]
+        return [" ".join(_tokens(text).split()[:FASTTEXT_TOKENS]) for text in texts]
 
     def answer(texts: Sequence[str], labels: Labels, test: Sequence[str]) -> list[list[str]]:
         seconds = max(20, len(texts) // 50) if autotune else 0

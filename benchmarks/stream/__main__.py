@@ -4,6 +4,7 @@ The figures are also kept as `stream-PART` under .cache/benchmarks.
 """
 
 import argparse
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from benchmarks.record import remember, table
 from benchmarks.stream import latency, throughput
 from benchmarks.stream.stage import Stage, news, pages
+from lmstreamd import logs
 from tests.servers.kafka import Broker
 from tests.servers.postgres import Postgres
 
@@ -91,6 +93,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
     parser.add_argument("--scale", type=int, default=10, help="passes over the test set")
     arguments = parser.parse_args()
+    logs.configure(sys.stderr, "warning")
     parts = {name: PARTS[name] for name in arguments.parts or PARTS}
     with (
         tempfile.TemporaryDirectory() as folder,

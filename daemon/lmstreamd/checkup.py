@@ -16,6 +16,11 @@ _KAFKA_REMEDIES = {
     "certificate": "The broker wants another kafka.ssl_certfile and kafka.ssl_keyfile.",
     "sasl": "Check kafka.sasl_mechanism, kafka.sasl_username and kafka.sasl_password.",
     "authorization": "Allow this user to describe, read and write the topics, and read the group.",
+    # A broker that refuses a client may hang up before its reason has been read.
+    "disconnected": (
+        "Check kafka.security_protocol, then kafka.sasl_username and kafka.sasl_password, "
+        "or kafka.ssl_certfile."
+    ),
     "": "Check that the broker runs, and kafka.bootstrap_servers and kafka.security_protocol.",
 }
 

@@ -3,13 +3,14 @@
 import os
 import signal
 import sys
+import threading
 import time
 
 from lmstream.building import Builder
 from lmstreamd.cli import main
 from lmstreamd.kafka.reader import Reader
 from lmstreamd.kafka.writer import Writer
-from lmstreamd.store import Store
+from lmstreamd.store import Store, models
 
 
 def program(fault):
@@ -19,6 +20,10 @@ def program(fault):
 
 def _die(*_):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _freeze(*_):
+    signal.pthread_kill(threading.get_ident(), signal.SIGSTOP)
 
 
 def _burn(*_):
@@ -42,6 +47,8 @@ FAULTS = {
     "die-before-sql": (Reader, "poll", lambda reader, records: records and _die()),
     "die-after-sql": (Store, "write", _die),
     "die-before-offsets": (Writer, "write", _die),
+    "die-while-publishing": (models, "_insert", _die),
+    "freeze-after-sql": (Store, "write", _freeze),
     "slow-batch": (Store, "write", lambda *_: time.sleep(3)),
     "slow-rebuild": (Builder, "build", _burn),
     "stuck": (Reader, "poll", _hang_on_records),

@@ -4,7 +4,7 @@ import json
 import socket
 
 from tests.system.rig import Rig, eventually
-from tests.system.samples import SPORT, examples, label, wait_until_served
+from tests.system.samples import SPACE, SPORT, examples, label, train, wait_until_served
 
 
 def test_http_alone_runs_the_whole_loop_and_logs_json(http_rig):
@@ -19,6 +19,24 @@ def test_http_alone_runs_the_whole_loop_and_logs_json(http_rig):
     lines = [json.loads(line) for line in replica.log.read_text().splitlines()]
     assert {line["level"] for line in lines} == {"info"}
     assert lines[-1]["event"] == "stopped"
+
+
+def test_retention_runs_at_start_and_a_corrupt_model_is_reported(http_rig):
+    rig = http_rig
+    train(rig)
+    first = rig.start()
+    first.post("/v1/documents", {"id": "d", "text": SPORT})
+    first.post("/v1/feedback", {"id": "s", "text": SPACE, "labels": ["space"]})
+    wait_until_served(first, SPACE, "space")
+    assert first.stop() == 0
+    with rig.connect() as connection, connection.begin():
+        connection.exec_driver_sql("UPDATE model_parts SET bytes = x'00' WHERE version = 2")
+    assert "version 2 does not load" in rig.command("doctor", check=False).stdout
+
+    second = rig.start(retention__results_days=1e-6)
+    assert (second.metric("model_version"), second.metric("model_load_failures_total")) == (1, 1)
+    second.wait_for("expired")
+    assert label(rig, "d") is None
 
 
 def test_systemd_hears_ready_watchdog_and_stopping(http_rig):

@@ -6,8 +6,17 @@ import time
 import psutil
 
 from tests.system import sabotage
-from tests.system.rig import eventually
-from tests.system.samples import SPACE, count, documents, train, wait_until_served
+from tests.system.rig import Rig, eventually
+from tests.system.samples import (
+    FINANCE,
+    SPACE,
+    SPORT,
+    count,
+    documents,
+    label,
+    train,
+    wait_until_served,
+)
 
 
 def share_out(replicas, partitions=6):
@@ -43,6 +52,36 @@ def test_another_replica_learns_when_the_learner_freezes_or_dies(postgres_rig):
     rig.drain()
     assert count(rig) == 200
     rig.command("db", "verify")
+
+
+def test_a_learner_killed_while_publishing_leaves_one_whole_version(tmp_path, postgres_url):
+    with Rig(tmp_path, postgres_url, learning__lease_seconds=2) as rig:
+        train(rig)
+        doomed = rig.start(**sabotage.program("die-while-publishing"))
+        doomed.wait_for("lease taken")
+        survivor = rig.start()
+        survivor.post("/v1/feedback", {"id": "s", "text": SPACE, "labels": ["space"]})
+        assert doomed.process.wait(90) == -signal.SIGKILL
+        wait_until_served(survivor, SPACE, "space")
+        assert rig.rows("SELECT examples FROM models ORDER BY version") == [(200,), (201,)]
+        assert survivor.metric("model_load_failures_total") == 0
+
+
+def test_a_worker_that_wakes_does_not_leave_its_old_result_on_the_topic(postgres_rig):
+    rig = postgres_rig
+    rig.settings["kafka__consumer__session_timeout_ms"] = 3000
+    train(rig)
+    zombie = rig.start("--role", "worker", **sabotage.program("freeze-after-sql"))
+    rig.send("documents", {"id": "d", "text": SPORT})
+    eventually(lambda: psutil.Process(zombie.process.pid).status() == psutil.STATUS_STOPPED)
+    rig.launch("--role", "worker")
+    rig.send("documents", {"id": "d", "text": FINANCE})
+    rig.drain()
+    before = len(rig.published())
+    zombie.process.send_signal(signal.SIGCONT)
+    eventually(lambda: len(rig.published()) >= before + 2)
+    assert [result["labels"] for _, result in rig.published()[before:]] == [["sport"], ["finance"]]
+    assert label(rig, "d") == "finance"
 
 
 def test_a_long_rebuild_causes_no_rebalance(postgres_rig):

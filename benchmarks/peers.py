@@ -5,7 +5,6 @@ every other that passes its natural threshold. The Bayes peers have no such thre
 """
 
 import random
-import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -26,16 +25,9 @@ from sklearn.naive_bayes import ComplementNB
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
+from benchmarks.peer_tokens import tokens
+
 Labels = Sequence[Sequence[str]]
-
-_HAN = "\u3400-\u9fff"
-_TOKEN = re.compile(rf"[{_HAN}]|[^\W{_HAN}]+")
-_WORD = re.compile(r"\w+")
-
-
-def tokens(text: str) -> str:
-    """Lower-cased words joined by spaces. Each Chinese character is a token of its own."""
-    return " ".join((_WORD if text.isascii() else _TOKEN).findall(text.lower()))
 
 
 class Peer:

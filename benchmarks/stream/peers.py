@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import fasttext
 import msgspec
 
-from benchmarks.peers import tokens
+from benchmarks.peer_tokens import tokens
 
 PREFIX = "__label__"
 COLUMNS = {

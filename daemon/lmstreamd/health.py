@@ -15,36 +15,31 @@ Dependency = Literal["database", "kafka"]
 log = structlog.get_logger()
 
 
-class Pulse:
-    """Shows that one loop is going round."""
-
-    def __init__(self) -> None:
-        self.beat()
-
-    def beat(self) -> None:
-        self.latest = time.monotonic()
-
-    @contextmanager
-    def excused(self) -> Iterator[None]:
-        """However long this takes, the loop is not stuck: it waits for a server."""
-        self.latest = math.inf
-        try:
-            yield
-        finally:
-            self.beat()
-
-
 class Health:
     """Thread-safe, and never blocks: probes must answer while everything else hangs."""
 
     def __init__(self, stuck_seconds: float) -> None:
         self.stopping = threading.Event()
         self._stuck_seconds = stuck_seconds
-        self._pulses: dict[str, Pulse] = {}
+        self._beats: dict[str, float] = {}
+        self._thread = threading.local()
         self._down: dict[Dependency, str] = {}
 
-    def watch(self, loop: str) -> Pulse:
-        return self._pulses.setdefault(loop, Pulse())
+    def beat(self, loop: str) -> None:
+        """A loop calls this each time round. From the first call on, it is watched."""
+        self._thread.loop = loop
+        self._beats[loop] = time.monotonic()
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """However long this takes, the calling thread's loop is not stuck: it waits for SQL."""
+        if loop := getattr(self._thread, "loop", None):
+            self._beats[loop] = math.inf
+        try:
+            yield
+        finally:
+            if loop:
+                self.beat(loop)
 
     def up(self, dependency: Dependency) -> None:
         metrics.dependency_up.labels(dependency).set(1)
@@ -60,8 +55,7 @@ class Health:
     def live(self) -> list[str]:
         """What a restart would mend; empty when all is well."""
         limit = time.monotonic() - self._stuck_seconds
-        pulses = self._pulses.copy()
-        return [f"the {loop} is stuck" for loop, pulse in pulses.items() if pulse.latest < limit]
+        return [f"the {loop} is stuck" for loop, at in self._beats.copy().items() if at < limit]
 
     def ready(self) -> list[str]:
         """Why requests should go elsewhere. They need neither Kafka nor a model."""

@@ -13,6 +13,7 @@ from lmstreamd.store.errors import UnstorableError
 
 if TYPE_CHECKING:
     import lmstream
+    from lmstreamd.health import Health
     from lmstreamd.learning.served import Served
     from lmstreamd.store import Store
 
@@ -27,7 +28,8 @@ Change = tuple[Document | Deletion, Position | None, str | None]
 class Intake:
     """Thread-safe. Every method but `classify` blocks on SQL and may raise UnavailableError."""
 
-    def __init__(self, store: Store, served: Served, decoder: Decoder) -> None:
+    def __init__(self, store: Store, served: Served, decoder: Decoder, health: Health) -> None:
+        self._health = health
         self._store = store
         self._served = served
         self._decoder = decoder
@@ -121,7 +123,7 @@ class Intake:
             else Scored(item, next(results), position, key)
             for item, position, key in changes
         ]
-        with metrics.stage_seconds.labels("store").time():
+        with metrics.stage_seconds.labels("store").time(), self._health.waiting():
             current = self._store.write(batch, via_outbox=via != "kafka")
         self._monitor.scored(answers)
         monitor.stored(batch, via)

@@ -33,7 +33,7 @@ class Jobs:
 
     def start(self) -> None:
         service, pace = self._service, self._service.settings.learning
-        self._every(1, "pulse", service.health.watch("scheduler").beat)
+        self._every(1, "pulse", lambda: service.health.beat("scheduler"))
         self._every(pace.swap_seconds, "swap", self._swap)
         self._every(5, "observe", self._observe)
         if service.settings.role != "worker":

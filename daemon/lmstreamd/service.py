@@ -26,7 +26,7 @@ class Service:
         self.served = Served(
             self.store, on_swap=monitor.swapped, on_failure=metrics.model_load_failures.inc
         )
-        self.intake = Intake(self.store, self.served, self.decoder)
+        self.intake = Intake(self.store, self.served, self.decoder, self.health)
         self.learner = Learner(
             self.store,
             self.served,

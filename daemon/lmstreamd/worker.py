@@ -34,11 +34,10 @@ class Worker:
 
     def run(self) -> None:
         """Work until the daemon stops; the batch in hand is finished first. Outages never raise."""
-        self._pulse = self._health.watch("worker")
         pause = 0.0
         try:
             while not self._health.stopping.wait(pause):
-                self._pulse.beat()
+                self._health.beat("worker")
                 longer = min(max(2 * pause, _FIRST_RETRY_SECONDS), _LONGEST_RETRY_SECONDS)
                 pause = 0 if self._step() else longer
         finally:
@@ -61,8 +60,7 @@ class Worker:
 
     def _process(self, records: list[Record]) -> None:
         """SQL, then the results topic, then the offsets: a crash anywhere only causes a replay."""
-        with self._pulse.excused():
-            current, refused = self._intake.records(records)
+        current, refused = self._intake.records(records)
         self._uncommitted = current.keys()
         with metrics.stage_seconds.labels("produce").time():
             self._writer.write(current)
@@ -75,7 +73,7 @@ class Worker:
     def _publish_again(self) -> None:
         """If a commit failed we may have been frozen, then published over newer results."""
         if self._uncommitted:
-            with self._pulse.excused():
+            with self._health.waiting():
                 current = self._documents.current(self._uncommitted)
             self._writer.write(current)
             self._uncommitted = ()

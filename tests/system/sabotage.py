@@ -8,6 +8,7 @@ import time
 
 from lmstream.building import Builder
 from lmstreamd.cli import main
+from lmstreamd.formats.records import Decoder
 from lmstreamd.kafka.reader import Reader
 from lmstreamd.kafka.writer import Writer
 from lmstreamd.store import Store, models
@@ -38,11 +39,6 @@ def _commit_early(reader, records):
         reader.commit()
 
 
-def _hang_on_records(reader, records):
-    while records:
-        time.sleep(1)
-
-
 FAULTS = {
     "die-before-sql": (Reader, "poll", lambda reader, records: records and _die()),
     "die-after-sql": (Store, "write", _die),
@@ -51,7 +47,7 @@ FAULTS = {
     "freeze-after-sql": (Store, "write", _freeze),
     "slow-batch": (Store, "write", lambda *_: time.sleep(3)),
     "slow-rebuild": (Builder, "build", _burn),
-    "stuck": (Reader, "poll", _hang_on_records),
+    "stuck": (Decoder, "document", lambda *_: threading.Event().wait()),
     "commit-before-sql": (Reader, "poll", _commit_early),
 }
 """Each fault happens just after a method returns, and is handed its object and its result."""

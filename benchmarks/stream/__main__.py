@@ -30,7 +30,7 @@ RATES = {
 def measure_news(stage: Stage, scale: int) -> dict:
     messages = news(scale)
     return {
-        "lmstream": throughput.lmstream(stage, messages, **NO_TOPIC),
+        "lmstream, to SQL alone like the peers": throughput.lmstream(stage, messages, **NO_TOPIC),
         "lmstream, also to the results topic": throughput.lmstream(stage, messages),
         "hand-tuned loop + fastText": throughput.peer(stage, "loop", messages),
         "Quix Streams + fastText": throughput.peer(stage, "quix", messages),
@@ -50,16 +50,13 @@ def measure_learning(stage: Stage, scale: int) -> dict:
 
 
 def rates(title: str, systems: dict) -> str:
-    ours = systems["lmstream"]["per_cpu_second"]
-    rows = [
-        [
-            name,
-            *(f"{found[key]:,.0f}" if key in found else "" for key in RATES),
-            f"{ours / found['per_cpu_second']:.2f}x",
-        ]
-        for name, found in systems.items()
-    ]
-    return table([title, *RATES.values(), "lmstream's rate per CPU second"], rows)
+    ours = [found["per_cpu_second"] for name, found in systems.items() if "lmstream" in name]
+    rows = []
+    for name, found in systems.items():
+        ratios = [f"{rate / found['per_cpu_second']:.2f}x" for rate in ours]
+        figures = [f"{found[key]:,.0f}" if key in found else "" for key in RATES]
+        rows.append([name, *figures, "" if "lmstream" in name else ", ".join(ratios)])
+    return table([title, *RATES.values(), "lmstream's rows against it, by CPU"], rows)
 
 
 def waits(title: str, figures: dict) -> str:

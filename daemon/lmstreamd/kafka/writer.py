@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
 from lmstreamd.kafka.clients import KafkaUnavailableError, connect, translated
+from lmstreamd.kafka.partitions import choose_partitions
 from lmstreamd.settings import Kafka
 from lmstreamd.store.batch import Current
 
@@ -33,18 +35,26 @@ class Writer:
             self._producer = self._producer or connect(KafkaProducer, self._settings)
             try:
                 with translated():
-                    send, encode = self._producer.send, msgspec.json.Encoder().encode
-                    deliveries = [
-                        send(topic, result and encode(result), id.encode())
-                        for id, result in current.items()
-                    ]
-                    self._producer.flush(self._producer.config["delivery_timeout_ms"] / 1000 + 5)
-                    for delivery in deliveries:
-                        if not delivery.succeeded():
-                            delivery.get(timeout=5)
+                    self._deliver(topic, current)
             except KafkaUnavailableError:
                 self.close()
                 raise
+
+    def _deliver(self, topic: str, current: Current) -> None:
+        producer, encode = self._producer, msgspec.json.Encoder().encode
+        keys, now = [id.encode() for id in current], int(1000 * time.time())
+        partitions = choose_partitions(keys, len(producer.partitions_for(topic)))
+        try:
+            deliveries = [
+                producer.send(topic, result and encode(result), key, None, partition, now)
+                for result, key, partition in zip(current.values(), keys, partitions, strict=True)
+            ]
+        except ValueError as error:  # the topic was deleted or re-created just now
+            raise KafkaUnavailableError(f"Kafka failed: {error}") from error
+        producer.flush(producer.config["delivery_timeout_ms"] / 1000 + 5)
+        for delivery in deliveries:
+            if not delivery.succeeded():
+                delivery.get(timeout=5)
 
     def close(self) -> None:
         producer, self._producer = self._producer, None

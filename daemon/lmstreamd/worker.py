@@ -46,8 +46,8 @@ class Worker:
     def _step(self) -> bool:
         """False after an outage. The batch is then fetched again, which keeps us in the group."""
         try:
-            self._publish_again()
             self._measure_lag()
+            self._publish_again()
             if records := self._reader.poll():
                 self._process(records)
             return True

@@ -27,7 +27,7 @@ def _murmur2(data: Bytes, starts: Ints) -> Ints:
         end = starts[index + 1]
         state = _SEED ^ (end - starts[index])
         for at in range(starts[index], end, 4):
-            word = 0
+            word = np.int64(0)
             for byte in range(min(4, end - at)):
                 word |= np.int64(data[at + byte]) << 8 * byte
             if at + 4 <= end:

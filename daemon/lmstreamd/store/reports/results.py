@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVarTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from lmstreamd.store import Store
+from lmstreamd.store.bulk import along_index
 from lmstreamd.store.schema import HUMAN, UNSCORED, documents, further_labels
 
 EXCERPT_CHARACTERS = 160
 _EXPORT_BATCH = 2000
-_Ts = TypeVarTuple("_Ts")
 
 
 @dataclass(frozen=True)
@@ -110,12 +110,3 @@ def _walk(table: sa.Table, band: int, wanted: Filter, after: Cursor | None) -> s
     elif wanted.until is not None:
         query = query.where(time < wanted.until)
     return query.order_by(time.desc(), seq.desc())
-
-
-def along_index(query: sa.Select[*_Ts], first: sa.Column[Any], value: object) -> sa.Select[*_Ts]:
-    """`first = value`, spelt so that only an index that starts with `first` gives the order.
-
-    Given a plain equality, PostgreSQL walks all results by time if the value is common, and reads
-    nearly every one when the value has not occurred lately.
-    """
-    return query.where(first.in_([value, value])).order_by(first.desc())

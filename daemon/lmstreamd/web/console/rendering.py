@@ -81,11 +81,6 @@ def setting(value: object) -> str:
     return _NOTHING if value is None else str(value)
 
 
-def gist(text: str | None, url: str | None = None) -> str:
-    """The start of a stored text, without the address that leads it."""
-    return (text or "").removeprefix(url or "").strip()[:160]
-
-
 def legible(value: bytes) -> str:
     """Any bytes as text, with escapes for what would not show."""
     text = value.decode(errors="backslashreplace")
@@ -104,5 +99,5 @@ _templates.globals["link"] = link
 _templates.tests["web_address"] = lambda url: bool(_WEB_ADDRESS.fullmatch(url))
 _templates.filters |= {
     spell.__name__: spell
-    for spell in (number, compact, percent, moment, ago, plural, setting, gist, legible)
+    for spell in (number, compact, percent, moment, ago, plural, setting, legible)
 }

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import LogLocator
 
 from benchmarks import corpora, record
 from benchmarks.accuracy.measure import OURS, SHARES, SYSTEMS, key, load
@@ -76,7 +76,9 @@ def _draw(curves: dict[tuple[str, str], Curve]) -> None:
                     f"C{number}.-",
                     linewidth=2.5 if system == OURS else 1,
                 )
-            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.minorticks_off()
             axes.grid(alpha=0.3)
     for top, bottom, corpus in zip(*grid, corpora.NAMES, strict=True):
         top.set_title(corpus)

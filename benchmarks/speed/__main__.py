@@ -16,6 +16,7 @@ PARTS = {
     "methods": "benchmarks.speed.library methods",
     "stream": "benchmarks.stream",
     "store": "benchmarks.store",
+    "correction": "benchmarks.correction latency",
     "http": "benchmarks.http",
     "commands": "benchmarks.speed.commands",
     "formats": "benchmarks.formats",

@@ -51,6 +51,14 @@ def database_url(request):
 
 
 @pytest.fixture
+def bare_url(database_url, request, tmp_path):
+    """A database of the same kind, with nothing in it."""
+    if database_url.startswith("sqlite"):
+        return f"sqlite:///{tmp_path / 'bare.db'}"
+    return request.getfixturevalue("postgres").create_database()
+
+
+@pytest.fixture
 def store(database_url):
     with Store.open(database_url) as opened:
         yield opened

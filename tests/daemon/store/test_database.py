@@ -1,8 +1,5 @@
-import sqlite3
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -15,8 +12,9 @@ from lmstreamd.store import Store, database, schema
 from lmstreamd.store.batch import Batch, Labelled
 from lmstreamd.store.errors import SchemaError, StoreError, UnavailableError, UnstorableError
 from lmstreamd.store.state import lock_state
+from tests.daemon.store.backups import back_up, restore
 from tests.daemon.store.rig import FINANCE, SPACE, SPORT, Rig, position
-from tests.servers.postgres import PgBouncer, name_of, program
+from tests.servers.postgres import PgBouncer, name_of
 
 VIEWS = {
     *("results", "result_labels", "feedback", "classes", "class_terms"),
@@ -32,14 +30,6 @@ CATALOGUE = {
         FROM information_schema.columns JOIN pg_tables ON tablename = table_name
         WHERE table_schema = 'public'""",
 }
-
-
-@pytest.fixture
-def bare_url(database_url, request, tmp_path):
-    """A database of the same kind, with nothing in it."""
-    if database_url.startswith("sqlite"):
-        return f"sqlite:///{tmp_path / 'bare.db'}"
-    return request.getfixturevalue("postgres").create_database()
 
 
 def catalogue(store):
@@ -176,13 +166,8 @@ def test_a_backup_of_a_running_store_restores_to_one_that_carries_on(
 ):
     trained.send("d1", SPORT, position(5))
     trained.tell(Feedback("s1", ("space",), text=SPACE))
-    if trained.store.database.postgres:
-        dump = tmp_path / "lmstream.dump"
-        subprocess.run([program("pg_dump"), "-Fc", "-f", dump, database_url], check=True)
-        subprocess.run([program("pg_restore"), "--no-owner", "-d", bare_url, dump], check=True)
-    else:
-        with closing(sqlite3.connect(sa.make_url(database_url).database)) as live:
-            live.execute("VACUUM INTO ?", [sa.make_url(bare_url).database])
+    back_up(database_url, tmp_path / "backup")
+    restore(tmp_path / "backup", bare_url)
 
     with Store.open(bare_url) as store:
         restored = Rig(store)

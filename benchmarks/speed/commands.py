@@ -31,7 +31,7 @@ COMMANDS = {
     "dead-letters list": 3,
     "review": 3,
     "reclassify": 1,
-    "erase one --yes": 1,
+    "erase one": 1,
     "db verify": 1,
     "demo": 1,
 }

@@ -16,7 +16,8 @@ from lmstreamd.store.errors import NotFoundError
 from lmstreamd.store.schema import class_counts, model_parts, model_versions, state
 from lmstreamd.store.state import Lease, State, fence, lock_state, read_state, set_state
 
-_PART_BYTES = 4 << 20
+# psycopg holds the GIL while it decodes a part, so a larger one would pause scoring in a swap.
+_PART_BYTES = 256 << 10
 
 
 class ModelInfo(Struct, frozen=True):

@@ -4,6 +4,7 @@ numba does not vectorise short loops. These intrinsics hand LLVM a vector type, 
 whatever the processor has. None of them checks bounds.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -15,6 +16,8 @@ from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
 LANES = 16
+SLOTS = 4  # so many 64-bit keys and their values fill a cache line
+_CACHE_LINE = 64
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
@@ -44,6 +47,11 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(
         array.data, [context.cast(builder, arguments[1], signature.args[1], types.intp)]
     )
+
+
+def _repeat(builder: Any, value: Any, times: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, times)(None), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, times)(None))
 
 
 @_intrinsic
@@ -77,9 +85,7 @@ def spread(_: Any, value: Any) -> Any:
     """One number in every lane."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        number = context.cast(builder, arguments[0], value, types.float32)
-        first = builder.insert_element(_VECTOR(None), number, _INT32(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
+        return _repeat(builder, context.cast(builder, arguments[0], value, types.float32), LANES)
 
     return _lanes(value), generate
 
@@ -103,6 +109,29 @@ def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
 
 
 @_intrinsic
+def look_up(_: Any, array: Any, at: Any, key: Any) -> Any:
+    """The value of `key`, or 0, given SLOTS keys and then their values at `array[at]`.
+
+    Written as a loop, it would be compiled to a branch for each slot.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = ir.VectorType(ir.IntType(64), SLOTS)
+        first = builder.bitcast(
+            _address(context, builder, signature, arguments), words.as_pointer()
+        )
+        keys, values = (builder.load(builder.gep(first, [_INT32(n)]), align=1) for n in (0, 1))
+        matches = builder.icmp_signed("==", keys, _repeat(builder, arguments[2], SLOTS))
+        largest = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(words.element, [words]), "llvm.vector.reduce.umax.v4i64"
+        )
+        return builder.call(largest, [builder.select(matches, values, words(None))])
+
+    fits = array.dtype == key == types.int64 and array.layout == "C"
+    return (types.int64(array, at, key), generate) if fits else None
+
+
+@_intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading `array.flat[at]` into the cache. Any index is safe."""
 
@@ -116,9 +145,9 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, at), generate
 
 
-def aligned_zeros(*shape: int) -> NDArray[np.float32]:
-    """A float32 array whose groups of lanes each fill one cache line."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + LANES, np.float32)
-    first = -spare.ctypes.data // 4 % LANES
-    return spare[first : first + size].reshape(shape)
+def aligned_zeros(shape: tuple[int, ...], kind: type[np.number[Any]]) -> NDArray[Any]:
+    """An array that starts where a cache line does."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    spare = np.zeros(size + _CACHE_LINE, np.uint8)
+    first = -spare.ctypes.data % _CACHE_LINE
+    return spare[first : first + size].view(kind).reshape(shape)

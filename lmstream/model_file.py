@@ -38,7 +38,7 @@ class _Reading(NamedTuple):
 # The type of each array, and of each number, by part.
 _LAYOUT: dict[type[NamedTuple], tuple[Any, ...]] = {
     _Reading: ("<i8", "<i4"),
-    LanguageModels: (int, bool, int, int, "<f4", "<f4", "<i4", "<i4", "<f4"),
+    LanguageModels: (int, bool, int, int, "<f4", "<f4", "<f4", "<i4", "<i4", "<f4"),
     MarginLayer: ("<i4", "<f4", "<i4", "<i4", "<f4", "i1"),
     Rule: (float, int, float, float, float, "<f8", "<f8", "<f8"),
 }
@@ -123,7 +123,7 @@ def _check(classes: int, scorer: Scorer, rule: Rule) -> None:
         return all(array.shape == (length,) for array in arrays)
 
     language, rows = scorer.language, len(scorer.keys)
-    numbers = [language.priors, language.baselines, language.weights]
+    numbers = [language.priors, language.baselines, language.dense, language.weights]
     curves = [rule.best_curve, rule.other_curve]
     checks = [
         classes > 0 and rule.top_k > 0 and scorer.keys.ndim == 1 and language.size >= 0,
@@ -131,6 +131,7 @@ def _check(classes: int, scorer: Scorer, rule: Rule) -> None:
         language.order == 1 or language.ngrams == rows,
         shaped(classes, language.priors, language.baselines, rule.cuts),
         within(scorer.emphasis - 1, 15) and len(scorer.emphasis) > 0,
+        language.dense.shape[1:] == (classes + -classes % LANES,),
         shaped(len(language.classes), language.weights),
         within(language.starts, len(language.classes)) and within(language.classes, classes - 1),
         all(curve.ndim == 2 and len(curve) == 2 and curve.size for curve in curves),

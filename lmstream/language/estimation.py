@@ -8,7 +8,7 @@ import numpy as np
 
 from lmstream.compiled import Floats, Ints, kernel, starts_of, sums_by
 from lmstream.counts import Counts
-from lmstream.language.models import LanguageModels
+from lmstream.language.models import LanguageModels, split_dense
 from lmstream.options import ClassPrior, Smoothing
 from lmstream.smoothing import ESTIMATORS, Estimate, Level
 
@@ -108,9 +108,13 @@ class Trellis:
             len(self.keys),
             log_priors(counts.class_documents, counts.documents, class_prior).astype(np.float32),
             backoffs[0],
-            starts_of(np.concatenate([*self._widths, *self._widths[:-1]])).astype(np.int32),
-            np.concatenate([tier.classes for tier in rows]),
-            np.concatenate([*corrections, *backoffs[1:]]),
+            *split_dense(
+                starts_of(np.concatenate([*self._widths, *self._widths[:-1]])).astype(np.int32),
+                np.concatenate([tier.classes for tier in rows]),
+                np.concatenate([*corrections, *backoffs[1:]]),
+                len(self._unigrams),
+                len(counts.classes),
+            ),
         )
 
     def _level(self, depth: int, smoothing: Smoothing) -> Level:

@@ -11,10 +11,11 @@ import numpy as np
 
 from lmstream.bags import Bags
 from lmstream.compiled import Floats, Ints, kernel
-from lmstream.lanes import prefetch
+from lmstream.lanes import LANES, add_product, load, prefetch, spread, store
 from lmstream.vocabulary import ABSENT
 
 _LOOKAHEAD = 8
+_LEAST_DENSITY = 0.25  # so the dense rows take at most twice the memory of their cells
 
 
 class LanguageModels(NamedTuple):
@@ -26,7 +27,8 @@ class LanguageModels(NamedTuple):
     ngrams: int
     priors: Floats
     baselines: Floats
-    starts: Ints
+    dense: Floats  # the commonest tokens' rows, which most classes share, in whole lanes
+    starts: Ints  # per row: its first cell. Dense rows have none.
     classes: Ints
     weights: Floats
 
@@ -41,6 +43,18 @@ class LanguageModels(NamedTuple):
     def scores(self, bags: Bags, known: Ints) -> Floats:
         """Per document and class: ln [P(c) P(d | c) / P(d | collection)], per known token."""
         return _scores(self, bags, known)
+
+
+def split_dense(
+    starts: Ints, classes: Ints, weights: Floats, unigrams: int, width: int
+) -> tuple[Floats, Ints, Ints, Floats]:
+    """The last four fields, given every row's cells and the number of classes."""
+    width += -width % LANES
+    filled = starts[1 : unigrams + 1] >= _LEAST_DENSITY * width * np.arange(1, unigrams + 1)
+    rows = int(np.flatnonzero(filled).max(initial=-1)) + 1
+    dense, cut = np.zeros((rows, width), np.float32), starts[rows]
+    dense[np.repeat(np.arange(rows), np.diff(starts[: rows + 1])), classes[:cut]] = weights[:cut]
+    return dense, np.maximum(starts - cut, 0), classes[cut:], weights[cut:]
 
 
 @kernel
@@ -63,9 +77,10 @@ def _events(models: LanguageModels, ngrams: Ints, starts: Ints) -> Ints:
 def _scores(models: LanguageModels, bags: Bags, known: Ints) -> Floats:
     starts, classes, weights = models.starts, models.classes, models.weights
     scores = np.empty((len(known), len(models.priors)), np.float32)
-    sums = np.empty(len(models.priors))
+    dense, (dense_rows, width) = models.dense, models.dense.shape
+    sums, dense_sums = np.empty(len(models.priors)), np.empty(width, np.float32)
     for text in range(len(known)):
-        sums[:] = 0
+        sums[:], dense_sums[:] = 0, 0
         unigrams = 0
         end = bags.starts[text + 1]
         for at in range(bags.starts[text], end):
@@ -73,12 +88,19 @@ def _scores(models: LanguageModels, bags: Bags, known: Ints) -> Floats:
             if row >= len(starts) - 1:
                 break  # longer n-grams, which only the margin layer reads, come last
             ahead = min(bags.rows[min(at + _LOOKAHEAD, end - 1)], len(starts) - 1)
+            prefetch(dense, min(ahead, dense_rows) * width)
             prefetch(weights, starts[ahead])
             prefetch(classes, starts[ahead])
             unigrams += count * (row < models.unigrams)
+            if row < dense_rows:
+                for lane in range(0, width, LANES):
+                    so_far, each = load(dense_sums, lane), load(dense, np.int64(row) * width + lane)
+                    store(dense_sums, lane, add_product(so_far, spread(count), each))
+                continue
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])):
                 sums[np.uint32(classes[entry])] += count * weights[entry]
         for number in range(len(sums)):
-            total = models.priors[number] + sums[number] + unigrams * models.baselines[number]
+            total = sums[number] + dense_sums[number] + unigrams * models.baselines[number]
+            total += models.priors[number]
             scores[text, number] = total / max(known[text], 1)
     return scores

@@ -61,7 +61,7 @@ class Problem:
         self, costs: Sequence[float], duals: Floats, tolerance: float
     ) -> Iterator[list[_Blocks]]:
         examples = len(self._truth)
-        table = aligned_zeros(len(self._frequencies), 2, LANES)
+        table = aligned_zeros((len(self._frequencies), 2, LANES), np.float32)
         for first in range(0, len(self._by_size), LANES):
             classes = self._by_size[first : first + LANES]
             signs = np.zeros((examples, LANES), np.float32)

@@ -9,7 +9,7 @@ from lmstream.compiled import Floats, Ints, inlined, kernel
 from lmstream.lanes import LANES, add_product, load, prefetch, spread, store
 
 _DAMPED = (1 + np.log(np.maximum(np.arange(256), 1))).astype(np.float32)
-_LOOKAHEAD = 8
+_LOOKAHEAD = 24
 
 
 class MarginLayer(NamedTuple):

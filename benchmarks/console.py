@@ -78,24 +78,27 @@ def documented_queries(database: Database) -> dict[str, str]:
 
 def time_all(site: Site, results: int) -> dict[str, Timing]:
     database = site.service.store.database
+    as_analyst = database.engine.connect  # without the planner settings of lmstream's own reads
 
     def ask(query: str) -> None:
-        with database.read() as connection:
+        with as_analyst() as connection:
             connection.execute(sa.text(query)).all()
 
     work: dict[str, Callable[[], object]] = {
         **{name: partial(_fetch, site, path) for name, path in pages(results).items()},
         "Try": lambda: site.post("/try", data={"text": "Wheat rose. " * 200}).raise_for_status(),
-        **{name: partial(ask, query) for name, query in documented_queries(database).items()},
     }
-    return {name: _time(job, database, results) for name, job in work.items()}
+    timings = {name: _time(job, database, database.read, results) for name, job in work.items()}
+    for name, query in documented_queries(database).items():
+        timings[name] = _time(partial(ask, query), database, as_analyst, results)
+    return timings
 
 
 def _fetch(site: Site, path: str) -> None:
     site.get(path).raise_for_status()
 
 
-def _time(job: Callable[[], object], database: Database, results: int) -> Timing:
+def _time(job: Callable[[], object], database: Database, connect: Callable, results: int) -> Timing:
     statements: dict[str, Any] = {}
 
     def note(_connection: Any, _cursor: Any, statement: str, parameters: Any, *_: Any) -> None:
@@ -110,7 +113,7 @@ def _time(job: Callable[[], object], database: Database, results: int) -> Timing
         times.append(1000 * (time.perf_counter() - started))
     sa.event.remove(database.engine, "before_cursor_execute", note)
     check = _scans_postgres if database.postgres else _scans_sqlite
-    with database.read() as connection:
+    with connect() as connection:
         scans = any(check(connection, *statement, results) for statement in statements.items())
     return Timing(statistics.median(times), max(times), scans)
 

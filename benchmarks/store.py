@@ -2,9 +2,7 @@
 
     python -m benchmarks.store bulk      20news as feedback into SQL counts, beside River
     python -m benchmarks.store fold      one correction, on 10,000 examples and on ten times that
-    python -m benchmarks.store insert    results a second, as the store grows tenfold
-
-With no argument it runs all three. `insert --results 10000000` goes to ten million.
+    python -m benchmarks.store insert    results a second, up to ten million of them
 
 CPU time counts this process and the PostgreSQL server, which runs with its default settings.
 """
@@ -171,7 +169,7 @@ def scored_batch(start: int, text: str) -> Batch:
 
 
 def insert(databases: list[str], results: int) -> str:
-    text, step, rows = "a short page " * 15, results // 10, []
+    text, step, rows, expiries = "a short page " * 15, results // 10, [], []
     for kind in databases:
         with empty_database(kind) as url, Store(url) as store:
             for tenth in range(10):
@@ -182,26 +180,41 @@ def insert(databases: list[str], results: int) -> str:
                     store.write(batch)
                     wall, own = wall + time.perf_counter(), own + time.process_time()
                 if tenth in (0, 1, 4, 9):
-                    figures = ((tenth + 1) * step, step / wall, step / own)
+                    held = (tenth + 1) * step
+                    figures = (held, step / wall, step / own, stored_bytes(store) / held)
                     rows.append((kind, *(f"{x:,.0f}" for x in figures)))
-    return table(
-        ("database", "results", "a second, in the last step", "a CPU second of ours"), rows
-    )
+            expiries.append(f"{expiry_rate(store):,.0f} a second on {kind}")
+    header = ("database", "results", "a second, in the last step", "a CPU second of ours")
+    inserts = table((*header, "stored bytes each"), rows)
+    return f"{inserts}\n\nRetention then removed their texts at {' and '.join(expiries)}."
+
+
+def stored_bytes(store: Store) -> int:
+    query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    if store.database.postgres:
+        query = "SELECT pg_database_size(current_database())"
+    with store.database.read() as connection:
+        return connection.exec_driver_sql(query).scalar_one()
+
+
+def expiry_rate(store: Store, seconds: float = 10) -> float:
+    started = time.perf_counter()
+    gone = store.expire(text_days=0, stop=lambda: time.perf_counter() > started + seconds)
+    return gone["texts"] / (time.perf_counter() - started)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("work", nargs="?", choices=("bulk", "fold", "insert"))
+    parser.add_argument("work", choices=("bulk", "fold", "insert"))
     parser.add_argument("--database", choices=DATABASES, help="only this one")
-    parser.add_argument("--results", type=int, default=1_000_000, help="where insert ends")
+    parser.add_argument("--results", type=int, default=10_000_000, help="where insert ends")
     arguments = parser.parse_args()
     logs.configure(sys.stderr, "warning", "text")
     databases = [arguments.database] if arguments.database else list(DATABASES)
     works = {"bulk": bulk, "fold": fold, "insert": partial(insert, results=arguments.results)}
-    chosen = [arguments.work] if arguments.work else works
-    print("\n\n".join(works[name](databases) for name in chosen))
+    print(works[arguments.work](databases))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from lmstreamd.formats.records import Decoder
 from lmstreamd.health import Health
 from lmstreamd.intake import Intake
 from lmstreamd.learning.learner import Learner
-from lmstreamd.learning.rescoring import rescore
 from lmstreamd.learning.served import Served
 from lmstreamd.settings import Settings
 from lmstreamd.store import Store
@@ -46,12 +45,6 @@ class Service:
     def connect(self) -> None:
         self.store.check()
         self.served.swap()
-
-    def catch_up(self) -> None:
-        """Do now what the periodic jobs would: learn, rebuild, swap and rescore."""
-        self.learner.catch_up()
-        while rescore(self.store, self.served):
-            pass
 
     def close(self) -> None:
         self.store.close()

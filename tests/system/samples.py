@@ -1,5 +1,6 @@
 """Two classes that no model can confuse."""
 
+from lmstreamd.learning.rescoring import rescore
 from lmstreamd.messages import Feedback
 from lmstreamd.service import Service
 from lmstreamd.settings import Settings
@@ -22,7 +23,7 @@ def train(rig):
     service.intake.feedback(
         [Feedback(x["id"], tuple(x["labels"]), text=x["text"]) for x in examples()]
     )
-    service.catch_up()
+    catch_up(service)
     service.learner.release()
     service.close()
 
@@ -41,3 +42,10 @@ def count(rig, view="results"):
 
 def wait_until_served(replica, text, label):
     eventually(lambda: replica.post("/v1/classify", {"text": text})["labels"] == [label])
+
+
+def catch_up(service):
+    """Do now what the periodic jobs would: learn, rebuild, swap and rescore."""
+    service.learner.catch_up()
+    while rescore(service.store, service.served):
+        pass

@@ -10,7 +10,7 @@ from lmstreamd.formats.files import FileOptions, Reader
 from lmstreamd.service import Service
 from lmstreamd.settings import Settings
 from lmstreamd.web.app import create_app
-from tests.system.samples import FINANCE, SPORT, examples
+from tests.system.samples import FINANCE, SPORT, catch_up, examples
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def client(service):
     """The HTTP API of a service that has learnt sport and finance."""
     client = TestClient(create_app(service), base_url="http://127.0.0.1")
     client.post("/v1/feedback", json=examples()).raise_for_status()
-    service.catch_up()
+    catch_up(service)
     return client
 
 
@@ -96,7 +96,7 @@ def sizes(service):
     """Learn what is pending, then give each class's number of documents."""
 
     def sizes():
-        service.catch_up()
+        catch_up(service)
         return {found.name: found.documents for found in service.store.labels.classes()}
 
     return sizes

@@ -8,7 +8,7 @@ import httpx
 from lmstreamd.service import Service
 from lmstreamd.settings import Settings
 from lmstreamd.web.server import HttpServer
-from tests.system.samples import examples
+from tests.system.samples import catch_up, examples
 
 TOKEN = "correct-horse"
 
@@ -24,7 +24,7 @@ class Site(httpx.Client):
 
     def teach(self, *feedback):
         self.send_json("/v1/feedback", list(feedback or examples()))
-        self.service.catch_up()
+        catch_up(self.service)
 
     def open(self, path, **query):
         answer = self.get(path, params=query or None, headers={"accept": "text/html"})

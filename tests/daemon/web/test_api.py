@@ -6,7 +6,7 @@ import pytest
 from lmstreamd.formats.limits import MAX_BATCH_RECORDS
 from lmstreamd.messages import content_hash
 from tests.daemon.web.site import serve
-from tests.system.samples import FINANCE, SPACE, SPORT, documents
+from tests.system.samples import FINANCE, SPACE, SPORT, catch_up, documents
 
 
 def test_one_object_gets_one_result_and_nothing_is_stored(reader):
@@ -101,7 +101,7 @@ def test_bad_feedback_is_refused_alone(taught):
     good = {"id": "s", "text": SPACE, "labels": ["space"]}
 
     answer = taught.post("/v1/feedback", json=[{"id": "x"}, good])
-    taught.service.catch_up()
+    catch_up(taught.service)
 
     assert (answer.status_code, answer.json()["accepted"]) == (422, 1)
     assert [refusal["index"] for refusal in answer.json()["refused"]] == [0]

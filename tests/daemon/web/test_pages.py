@@ -7,7 +7,7 @@ import pytest
 
 from lmstreamd.store.batch import Position
 from tests.daemon.web.site import serve
-from tests.system.samples import FINANCE, SPACE, SPORT, documents
+from tests.system.samples import FINANCE, SPACE, SPORT, catch_up, documents
 
 PAGES = ["/", "/review", "/results", "/classes", "/models", "/dead-letters", "/try"]
 
@@ -114,14 +114,14 @@ def test_review_moves_on_after_a_vote_and_undo_brings_the_document_back(taught):
     first = taught.open("/review", id="torn")
 
     second = vote(taught, first, label="sport", other=" Space ", annotator="desk")
-    taught.service.catch_up()
+    catch_up(taught.service)
 
     assert "Saved torn as Space" in second.text
     assert second.documents == ["torn", "d0"]
     assert taught.get("/v1/documents/torn").json()["labels"] == ["Space"]
 
     again = taught.submit(*second.values("form", "action", "/review/undo"))
-    taught.service.catch_up()
+    catch_up(taught.service)
 
     found = taught.get("/v1/documents/torn").json()
     assert again.documents == ["torn"]
@@ -178,7 +178,7 @@ def test_a_mislabelled_example_is_listed_and_can_be_mended(taught):
     assert listing.documents == sport.documents == ["wrong"]
 
     vote(taught, taught.open("/document", id="wrong"), label="finance")
-    taught.service.catch_up()
+    catch_up(taught.service)
 
     assert taught.open("/classes").documents == []
 

@@ -31,7 +31,9 @@ def command(serve: bool, port: int) -> None:
 
     It runs the real daemon on a temporary SQLite file, and ignores your settings.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up then too
+    # A shell starts a background job with SIGINT ignored, but the daemon would still stop on it.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with (
         tempfile.TemporaryDirectory(prefix="lmstream-demo-") as folder,
         start(Path(folder), port) as daemon,

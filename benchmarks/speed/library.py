@@ -62,7 +62,10 @@ def classify() -> str:
 
     def on_threads(threads: int) -> float:
         with ThreadPoolExecutor(threads) as pool:
-            return timed(lambda: sum(pool.map(lambda p: len(model.classify(p)), parts)), 5).wall
+            return timed(lambda: sum(pool.map(lambda p: len(model.classify(p)), parts))).wall
+
+    # In turns, so that a busy spell on a shared machine slows both.
+    one, two = np.median([(on_threads(1), on_threads(2)) for _ in range(15)], axis=0)
 
     waits = []
     for text in texts:
@@ -72,7 +75,7 @@ def classify() -> str:
     median, slow = np.percentile(waits, [50, 99])
     return (
         f"{table(header, rows)}\n\n"
-        f"On 20news, two threads classify **{on_threads(1) / on_threads(2):.2f}x** as fast as one. "
+        f"On 20news, two threads classify **{one / two:.2f}x** as fast as one. "
         f"One document of 200 characters takes {median:.0f} µs (99th percentile: {slow:.0f} µs)."
     )
 

@@ -1,8 +1,8 @@
 """Dual coordinate descent for the squared hinge loss, on LANES classes at once.
 
-Each class minimises  sum_j w_j^2 / (2 v_j) + C sum_i max(0, 1 - y_i w.x_i)^2,  where v_j is the
-prior variance of weight j. The weights are always  w_j = v_j sum_i a_i x_ij  for the signed dual
-variables a, so they depend on nothing but the examples at hand.
+Each class minimises  sum_j w_j^2 / (2 v_j) + sum_i C_i max(0, 1 - y_i w.x_i)^2,  where v_j is
+the prior variance of weight j. The weights are always  w_j = v_j sum_i a_i x_ij  for the signed
+dual variables a, so they depend on nothing but the examples at hand.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,7 @@ BIAS_VARIANCE = 1.0
 _MOST_PASSES = 60
 # An example this far beyond every margin is set aside until the last pass.
 _CLEARANCE = 0.1
+_OUTLIER = 5
 _STRIDE = 2 * LANES
 
 
@@ -29,13 +30,12 @@ class Vectors(NamedTuple):
 
 @kernel
 def solve(
-    vectors: Vectors, signs: Floats, table: Floats, duals: Floats, cost: float, tolerance: float
+    vectors: Vectors, signs: Floats, table: Floats, duals: Floats, costs: Floats, tolerance: float
 ) -> Floats:
     """Improve `duals` in place, leave the weights in `table[:, 0]`, and return the biases.
 
     `table[:, 1]` holds the variances. `signs` is 1 or -1 per example and lane; 0 in unused lanes.
     """
-    ridge = 1 / (2 * cost)
     table[:, 0] = 0
     biases = np.zeros(LANES, np.float32)
     curvatures = np.empty_like(duals)
@@ -49,11 +49,11 @@ def solve(
     outputs, steps = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     for _ in range(_MOST_PASSES):
         seed = _shuffle(active, seed)
-        squares, kept = 0.0, 0
+        squares, worst, kept = 0.0, 0.0, 0
         for turn in range(len(active)):
             example = int(active[turn])
             store(outputs, 0, _output(vectors, example, table, biases))
-            nearest, largest = np.inf, 0.0
+            ridge, nearest, largest = 1 / (2 * costs[example]), np.inf, 0.0
             for lane in range(LANES):
                 sign = signs[example, lane]
                 dual = duals[example, lane] * sign
@@ -63,14 +63,15 @@ def solve(
                 steps[lane] = step
                 largest = max(largest, abs(step) * curvature)
                 nearest = min(nearest, gradient if sign != 0 else np.inf)
-            squares += largest * largest
+            squares, worst = squares + largest * largest, max(worst, largest)
             if largest > tolerance / 4:
                 _move(vectors, example, table, biases, steps)
                 duals[example] += steps
             if nearest < _CLEARANCE or largest > 0:
                 active[kept] = example
                 kept += 1
-        settled = squares < tolerance * tolerance * max(kept, 1)
+        # One new example hardly shows in the mean, and its neighbours undo its first step.
+        settled = squares < tolerance**2 * max(kept, 1) and worst < _OUTLIER * tolerance
         if settled and len(active) == len(everyone):
             break
         active = everyone.copy() if settled else active[:kept]

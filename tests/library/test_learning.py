@@ -275,3 +275,14 @@ def test_the_default_model_beats_the_papers_svm_on_reuters():
     texts, labels = corpus("reuters", "test")
     truth, chosen = (indicator(each, model.classes) for each in (labels, labels_of(model, texts)))
     assert Confusion.of(truth, chosen).micro_f1 > 0.86
+
+
+@pytest.mark.parametrize("age", [0, 1])
+def test_a_correction_takes_hold_against_older_examples_like_it(age):
+    learner = lmstream.Learner(cost=0.5, blend=0)
+    learner.learn([f"goal match team club n{n}" for n in range(100)], ["sport"] * 100)
+    learner.learn([f"bank stock rate shares m{n}" for n in range(100)], ["finance"] * 100)
+    page = "goal match team club shares"
+    assert learner.build().classify([page])[0].labels == ["sport"]
+    learner.learn([page, *["bank rate"] * age], ["finance"] * (1 + age))
+    assert learner.build().classify([page])[0].labels == ["finance"]

@@ -121,3 +121,6 @@ def tune_interpreter() -> None:
     gc.set_threshold(100_000)
     # The worker gives up the GIL at every read and write, and must get it back from a rebuild.
     sys.setswitchinterval(0.001)
+    # glibc keeps free memory up to twice the largest block freed so far (32 MB at most). With less,
+    # it returns a batch's buffers to the kernel, and every page of the next batch faults.
+    bytes(31 << 20)

@@ -1,5 +1,6 @@
 """Building one model after another as the counts and examples change."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +28,9 @@ MOST_EXAMPLES = 50_000
 _NEWEST_SHARE = 0.2
 _RETUNE_SHARE = 0.1
 _TOLERANCE = 0.03
+# A mistake on one of the very newest examples costs more, so that a correction takes hold at once.
+_URGENT_SHARE = 0.01
+_URGENT_COST = 16
 
 
 def sample(ids: Sequence[str], labels: Sequence[Sequence[str]]) -> list[int]:
@@ -109,7 +113,9 @@ class Builder:
             return training.language_scorer(training.trellis, choice.method)
         duals = self._warm_start(training)
         everyone = np.ones(len(duals), bool)
-        (layer,) = training.problem(everyone).fit([choice.cost], duals, _TOLERANCE)
+        costs = np.full(len(duals), choice.cost, np.float64)
+        costs[-math.ceil(_URGENT_SHARE * len(costs)) :] *= _URGENT_COST
+        (layer,) = training.problem(everyone).fit([costs], duals, _TOLERANCE)
         layer = layer._replace(biases=layer.biases - choice.handicaps)
         self._dual_ids = {example.id: row for row, example in enumerate(training.examples)}
         self._duals = csr_array(duals)

@@ -1,6 +1,5 @@
 """Fitting the layer to examples, one block of classes at a time."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -22,9 +21,8 @@ NEGLIGIBLE = 0.001
 # negative margin, is stretched by 1 + RARE_CLASS_GAIN / sqrt(examples), relative to the largest.
 RARE_CLASS_GAIN = 3.0
 NO_EVIDENCE = -1.1
-# A mistake on one of the newest examples costs more, so that a correction takes hold at once.
-NEWEST_SHARE = 0.01
-NEWEST_COST = 16.0
+
+Cost = float | Floats  # one for all examples, or one each
 
 
 class _Blocks(NamedTuple):
@@ -37,10 +35,7 @@ class _Blocks(NamedTuple):
 
 
 class Problem:
-    """The `chosen` examples among `bags`, oldest first.
-
-    There are `size` rows, of which the first are tokens, with `stems`.
-    """
+    """The `chosen` examples among `bags`, over `size` rows. The first are tokens, with `stems`."""
 
     def __init__(self, bags: Bags, truth: Flags, chosen: Flags, size: int, stems: Ints) -> None:
         self._truth = truth[chosen]
@@ -58,16 +53,14 @@ class Problem:
         self._by_size = np.argsort(-class_sizes, stable=True)
         gains = 1 + RARE_CLASS_GAIN / np.sqrt(np.maximum(class_sizes, 1))
         self._gains = gains / gains.min()
-        self._urgencies = np.ones(len(self._truth))
-        self._urgencies[-math.ceil(NEWEST_SHARE * len(self._truth)) :] = NEWEST_COST
 
-    def fit(self, costs: Sequence[float], duals: Floats, tolerance: float) -> list[MarginLayer]:
+    def fit(self, costs: Sequence[Cost], duals: Floats, tolerance: float) -> list[MarginLayer]:
         """A layer for each cost. `duals`, per example and class, is the start and is updated."""
         groups = zip(*self._solve(costs, duals, tolerance), strict=True)
         return [self._layer(blocks) for blocks in groups]
 
     def _solve(
-        self, costs: Sequence[float], duals: Floats, tolerance: float
+        self, costs: Sequence[Cost], duals: Floats, tolerance: float
     ) -> Iterator[list[_Blocks]]:
         examples = len(self._truth)
         table = aligned_zeros((len(self._frequencies), 2, LANES), np.float32)
@@ -83,9 +76,8 @@ class Problem:
             gains[: len(classes)] = self._gains[classes]
             solved = []
             for cost in costs:
-                biases = solve(
-                    self._vectors, signs, table, start, cost * self._urgencies, tolerance
-                )
+                each = np.full(examples, cost, np.float64)
+                biases = solve(self._vectors, signs, table, start, each, tolerance)
                 table[self._stemmed, 0] += table[self._stem_rows, 0]
                 negligible = NEGLIGIBLE * self._typical_length
                 blocks = _quantise(table[: len(self.features)], gains, negligible)

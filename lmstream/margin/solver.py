@@ -16,7 +16,7 @@ BIAS_VARIANCE = 1.0
 _MOST_PASSES = 60
 # An example this far beyond every margin is set aside until the last pass.
 _CLEARANCE = 0.1
-_OUTLIER = 5
+_OUTLIER = 10
 _STRIDE = 2 * LANES
 
 

@@ -73,8 +73,9 @@ def waits(title: str, figures: dict) -> str:
     busy = figures["throughput"]
     return (
         f"{table([title, 'median ms', '99th percentile', 'longest', 'models'], rows)}\n\n"
-        f"One process that also learnt ({busy['models']} models) stored {busy['per_second']:,.0f} "
-        f"documents a second, and peaked at {busy['peak_megabytes']:,.0f} MB."
+        f"While it built and swapped {busy['models']} models, one process stored "
+        f"{busy['per_second']:,.0f} documents a second, and peaked at "
+        f"{busy['peak_megabytes']:,.0f} MB."
     )
 
 

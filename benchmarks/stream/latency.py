@@ -12,6 +12,7 @@ import sqlalchemy
 from benchmarks.stream import throughput
 from benchmarks.stream.stage import Message, Stage
 from lmstreamd.daemon import tune_interpreter
+from lmstreamd.learning.pacing import BURST_SECONDS
 from lmstreamd.learning.served import Served
 from lmstreamd.messages import Document
 from lmstreamd.store import Store
@@ -79,6 +80,7 @@ def while_learning(stage: Stage, messages: list[Message], seconds: float) -> dic
         with _corrections(rig) as seen:
             figures["rebuilding"] = _produce_to_row(rig, seconds, "busy")
         figures["rebuilding"] |= seen
+        time.sleep(2 * BURST_SECONDS)  # or the pace that those rebuilds used up would allow none
         with _corrections(rig) as seen:
             figures["throughput"] = throughput.measure(stage, rig, replica, messages)
         figures["throughput"] |= seen

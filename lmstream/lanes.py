@@ -1,4 +1,4 @@
-"""Sixteen floats that kernels handle as one value, so sixteen classes cost about as much as one.
+"""Vector and cache instructions for kernels. With them, sixteen classes cost about as much as one.
 
 numba does not vectorise short loops. These intrinsics hand LLVM a vector type, which it maps to
 whatever the processor has. None of them checks bounds.
@@ -123,7 +123,9 @@ def look_up(_: Any, array: Any, at: Any, key: Any) -> Any:
         keys, values = (builder.load(builder.gep(first, [_INT32(n)]), align=1) for n in (0, 1))
         matches = builder.icmp_signed("==", keys, _repeat(builder, arguments[2], SLOTS))
         largest = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(words.element, [words]), "llvm.vector.reduce.umax.v4i64"
+            builder.module,
+            ir.FunctionType(words.element, [words]),
+            f"llvm.vector.reduce.umax.v{SLOTS}i64",
         )
         return builder.call(largest, [builder.select(matches, values, words(None))])
 

@@ -248,3 +248,13 @@ def _write(folder: str, name: str, lines: Iterable[str]) -> str:
     path = Path(folder, name)
     path.write_text("".join(lines), encoding="utf-8")
     return str(path)
+
+
+def count_with_river(texts: Sequence[str], labels: Labels, order: int) -> None:
+    """Learning alone, from raw text with one label each: of words, or of bigrams too."""
+    from river.naive_bayes import MultinomialNB
+
+    model = MultinomialNB()
+    for text, (label,) in zip(texts, labels, strict=True):
+        words = tokens(text).split()
+        model.learn_one(Counter([*words, *pairwise(words)] if order == 2 else words), label)

@@ -12,11 +12,9 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import psutil
@@ -79,27 +77,18 @@ def import_and_fold(store: Store, learner: Learner, events: list[Feedback]) -> N
     learner.learn(characters=BULK_FOLD_CHARACTERS)
 
 
-def river(texts: list[str], labels: list[list[str]], order: int) -> None:
-    from river.naive_bayes import MultinomialNB
-
-    from benchmarks.peers import tokens
-
-    model = MultinomialNB()
-    for text, (label,) in zip(texts, labels, strict=True):
-        words = tokens(text).split()
-        model.learn_one(Counter([*words, *pairwise(words)] if order == 2 else words), label)
-
-
 def bulk(databases: list[str]) -> str:
+    from benchmarks.peers import count_with_river
+
     texts, labels = corpora.load("20news", "train")
     pairs = enumerate(zip(texts, labels, strict=True))
     events = [Feedback(f"d{n}", tuple(y), text=x) for n, (x, y) in pairs]
     with empty_database("sqlite") as url, Store(url) as store:  # loads the compiled code
         import_and_fold(store, learner_of(store, Options()), events[:10])
-    river(texts[:10], labels[:10], 1)
+    count_with_river(texts[:10], labels[:10], 1)
     rows = []
     for order in (1, 2):
-        times = {"River, in memory": timed(river, texts, labels, order)}
+        times = {"River, in memory": timed(count_with_river, texts, labels, order)}
         for kind in databases:
             with empty_database(kind) as url, Store(url) as store:
                 learner = learner_of(store, Options(order=order))

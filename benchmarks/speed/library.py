@@ -2,10 +2,8 @@
 
 import sys
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import pairwise
 from typing import get_args
 
 import numpy as np
@@ -93,19 +91,9 @@ def _count(order: int) -> Timing:
 
 
 def _count_with_river(order: int) -> Timing:
-    from river.naive_bayes import MultinomialNB
+    from benchmarks.peers import count_with_river
 
-    from benchmarks.peers import tokens
-
-    texts, labels = corpora.load("20news", "train")
-
-    def work() -> None:
-        model = MultinomialNB()
-        for text, (label,) in zip(texts, labels, strict=True):
-            words = tokens(text).split()
-            model.learn_one(Counter([*words, *pairwise(words)] if order == 2 else words), label)
-
-    return timed(work, 2)
+    return timed(partial(count_with_river, *corpora.load("20news", "train"), order), 2)
 
 
 def _train(name: str) -> Timing:
